@@ -1,0 +1,36 @@
+BIN := $(CURDIR)/bin
+TOOLS ?= $(BIN)/tools
+export PATH := $(TOOLS):$(PATH)
+
+BUF := github.com/bufbuild/buf/cmd/buf@v1.75.0
+LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+PLUGINS := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12 \
+	google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2 \
+	github.com/planetscale/vtprotobuf/cmd/protoc-gen-go-vtproto@v0.6.1-0.20240319094008-0393e58bdf10
+
+# The race detector needs a C compiler; the product does not.
+RACE := $(if $(shell command -v $$(go env CC) 2>/dev/null),$(if $(filter 1,$(shell go env CGO_ENABLED)),-race))
+
+.PHONY: build test e2e proto lint
+
+build:
+	CGO_ENABLED=0 go build -trimpath -o $(BIN)/bloomery ./cmd/bloomery
+
+test:
+	go test $(RACE) ./...
+
+proto: $(TOOLS)/buf
+	for plugin in $(PLUGINS); do GOBIN=$(TOOLS) go install $$plugin || exit; done
+	buf generate
+
+lint: $(TOOLS)/buf $(TOOLS)/golangci-lint
+	go vet -tags e2e ./...
+	golangci-lint run ./...
+	buf lint
+	buf format --diff --exit-code
+
+$(TOOLS)/buf:
+	GOBIN=$(TOOLS) go install $(BUF)
+
+$(TOOLS)/golangci-lint:
+	GOBIN=$(TOOLS) go install $(LINT)
