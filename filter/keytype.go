@@ -1,0 +1,123 @@
+package filter
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// KeyType says which spellings count as the same key. Its values are stored.
+type KeyType uint8
+
+// The key types.
+const (
+	Text    KeyType = iota // exact bytes
+	TextCI                 // UTF-8, ignoring case, accents and trailing spaces
+	Integer                // signed decimal of any length
+	UUID                   // any case, with or without dashes and braces
+)
+
+var keyTypeNames = []string{"text", "text-ci", "integer", "uuid"}
+
+var (
+	errNotInteger = fmt.Errorf("%w: an integer key is decimal digits after an optional sign; use key type text for other keys", ErrKeyUnreadable)
+	errNotUUID    = fmt.Errorf("%w: a uuid key is 32 hexadecimal digits, with or without dashes; use key type text for other keys", ErrKeyUnreadable)
+)
+
+// ParseKeyType is the inverse of [KeyType.String].
+func ParseKeyType(name string) (KeyType, error) {
+	i := slices.Index(keyTypeNames, name)
+	if i < 0 {
+		return Text, unknownKeyType(name)
+	}
+	return KeyType(i), nil
+}
+
+func unknownKeyType(name string) error {
+	return fmt.Errorf("unknown key type %q: use one of %s", name, strings.Join(keyTypeNames, ", "))
+}
+
+// String returns text, text-ci, integer or uuid.
+func (t KeyType) String() string {
+	if t > UUID {
+		return fmt.Sprintf("KeyType(%d)", uint8(t))
+	}
+	return keyTypeNames[t]
+}
+
+// Canonical returns the spelling of key that is hashed: a plain decimal, a
+// lower-case UUID with dashes, or folded text. The result is part of key, or
+// else appended to dst[:0], which must not overlap key.
+func (t KeyType) Canonical(dst, key []byte) ([]byte, error) {
+	if len(key) > MaxKeyBytes {
+		return nil, fmt.Errorf("%w: %d bytes, and the limit is %d (64 KiB); use a digest of it as the key", ErrKeyTooLong, len(key), MaxKeyBytes)
+	}
+	switch t {
+	case Text:
+		return key, nil
+	case TextCI:
+		return appendFolded(dst[:0], key)
+	case Integer:
+		return canonicalInteger(dst[:0], key)
+	case UUID:
+		return canonicalUUID(dst[:0], key)
+	}
+	return nil, unknownKeyType(t.String())
+}
+
+func canonicalInteger(dst, key []byte) ([]byte, error) {
+	digits := key
+	if len(key) > 0 && (key[0] == '-' || key[0] == '+') {
+		digits = key[1:]
+	}
+	if len(digits) == 0 {
+		return nil, errNotInteger
+	}
+	for _, c := range digits {
+		if c-'0' > 9 {
+			return nil, errNotInteger
+		}
+	}
+	for len(digits) > 1 && digits[0] == '0' {
+		digits = digits[1:]
+	}
+	if key[0] != '-' || digits[0] == '0' {
+		return digits, nil
+	}
+	return append(append(dst, '-'), digits...), nil
+}
+
+// lowerHex maps a hexadecimal digit to its lower case, and other bytes to 0.
+var lowerHex = func() (table [256]byte) {
+	const digits = "0123456789abcdef"
+	for i, upper := range []byte(strings.ToUpper(digits)) {
+		table[digits[i]], table[upper] = digits[i], digits[i]
+	}
+	return table
+}()
+
+func canonicalUUID(dst, key []byte) ([]byte, error) {
+	if bytes.HasPrefix(key, []byte("{")) && bytes.HasSuffix(key, []byte("}")) {
+		key = key[1 : len(key)-1]
+	}
+	dst = append(dst, "00000000-0000-0000-0000-000000000000"...)
+	n := 0
+	for _, c := range key {
+		if c == '-' {
+			continue
+		}
+		if n == len(dst) || lowerHex[c] == 0 {
+			return nil, errNotUUID
+		}
+		if dst[n] == '-' {
+			n++
+		}
+		dst[n] = lowerHex[c]
+		n++
+	}
+	if n != len(dst) {
+		return nil, errNotUUID
+	}
+	return dst, nil
+}
