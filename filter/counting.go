@@ -49,9 +49,7 @@ func (f *Counting) AddHashes(hashes []uint64) {
 			for range l.shape.BitsPerLine {
 				pair, shift := &counters[positions/2%counterBytes], positions%2*counterBits
 				count := *pair >> shift & counterFull
-				if count != counterFull {
-					*pair += 1 << shift
-				}
+				*pair += byte(bit(count != counterFull)) << shift
 				ones += uint64(bit(count == 0))
 				line[positions/64%lineWords] |= 1 << (positions % 64)
 				positions >>= positionBits
@@ -80,9 +78,7 @@ func (f *Counting) RemoveHashes(hashes []uint64) {
 			for range l.shape.BitsPerLine {
 				pair, shift := &counters[positions/2%counterBytes], positions%2*counterBits
 				count := *pair >> shift & counterFull
-				if count != 0 && count != counterFull {
-					*pair -= 1 << shift
-				}
+				*pair -= byte(bit(count != 0)&bit(count != counterFull)) << shift
 				last := uint64(bit(count == 1))
 				cleared += last
 				line[positions/64%lineWords] &^= last << (positions % 64)

@@ -97,6 +97,12 @@ var lowerHex = func() (table [256]byte) {
 	return table
 }()
 
+// uuidDigits lists where the digits of a UUID stand between its dashes.
+var uuidDigits = [32]uint8{
+	0, 1, 2, 3, 4, 5, 6, 7, 9, 10, 11, 12, 14, 15, 16, 17,
+	19, 20, 21, 22, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35,
+}
+
 func canonicalUUID(dst, key []byte) ([]byte, error) {
 	if bytes.HasPrefix(key, []byte("{")) && bytes.HasSuffix(key, []byte("}")) {
 		key = key[1 : len(key)-1]
@@ -104,19 +110,14 @@ func canonicalUUID(dst, key []byte) ([]byte, error) {
 	dst = append(dst, "00000000-0000-0000-0000-000000000000"...)
 	n := 0
 	for _, c := range key {
-		if c == '-' {
-			continue
-		}
-		if n == len(dst) || lowerHex[c] == 0 {
+		if digit := lowerHex[c]; digit != 0 && n < len(uuidDigits) {
+			dst[uuidDigits[n]] = digit
+			n++
+		} else if c != '-' {
 			return nil, errNotUUID
 		}
-		if dst[n] == '-' {
-			n++
-		}
-		dst[n] = lowerHex[c]
-		n++
 	}
-	if n != len(dst) {
+	if n != len(uuidDigits) {
 		return nil, errNotUUID
 	}
 	return dst, nil
