@@ -1,0 +1,86 @@
+package export
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"strings"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/bloomery-dev/bloomery/internal/export/delimited"
+	"github.com/bloomery-dev/bloomery/internal/export/lines"
+	"github.com/bloomery-dev/bloomery/internal/export/scan"
+	"github.com/bloomery-dev/bloomery/internal/export/sink"
+)
+
+const (
+	formatLines = "lines"
+	formatJSON  = "json"
+)
+
+var formats = []string{formatLines, delimited.CSV, delimited.TSV, delimited.Raw, delimited.PGCopy, delimited.MySQLBatch, delimited.MySQLOutfile}
+
+// content is the reading of one file's bytes.
+type content struct {
+	*settings
+	name   string            // in lower case
+	stored *io.SectionReader // the same bytes, if they can be read in any order
+	out    *sink.Sink
+	asOf   time.Time
+}
+
+// notAfter moves the export's time back to t, if t is earlier.
+func (c *content) notAfter(t time.Time) {
+	if !t.IsZero() && t.Before(c.asOf) {
+		c.asOf = t
+	}
+}
+
+func (c *content) read(src io.Reader) error {
+	buffered := bufio.NewReaderSize(src, 32<<10)
+	// A compressed dump is sometimes compressed again on its way to storage.
+	for range 2 {
+		inner, err := unpack(buffered)
+		if err != nil {
+			return err
+		}
+		if inner == nil {
+			break
+		}
+		defer inner.Close()
+		buffered, c.stored = bufio.NewReaderSize(inner, 32<<10), nil
+	}
+	start, err := buffered.Peek(512)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	if err := refuseForeign(start); err != nil {
+		return err
+	}
+	var text io.Reader = buffered
+	if utf16 := bytes.HasPrefix(start, []byte("\xff\xfe")) || bytes.HasPrefix(start, []byte("\xfe\xff")); bytes.HasPrefix(start, []byte("\ufeff")) {
+		_, _ = buffered.Discard(3) // they are buffered
+	} else if utf16 || c.encoding != nil {
+		text = transform.NewReader(buffered, unicode.BOMOverride(cmp.Or(c.encoding, unicode.UTF8).NewDecoder()))
+		c.out.Decoded = true
+	}
+	in := scan.New(text)
+	err = c.readText(in)
+	return cmp.Or(in.Err(), err)
+}
+
+func (c *content) readText(in *scan.Scanner) error {
+	if c.Format != formatLines {
+		err := delimited.Read(in, c.out, delimited.Hints{Format: c.Format, Separator: c.separator, NamedCSV: strings.HasSuffix(c.name, ".csv")})
+		if !errors.Is(err, delimited.ErrList) {
+			return err
+		}
+	}
+	c.out.Format = formatLines
+	return lines.Read(in, c.out, c.Format != "")
+}

@@ -1,0 +1,3 @@
+package export
+
+func (r *Reader) open(name string) (source, error) { return r.openFile(name) }

@@ -1,0 +1,135 @@
+// Package delimited reads rows of separated cells: CSV, TSV, PostgreSQL's COPY text
+// and MySQL's batch and OUTFILE text.
+package delimited
+
+import (
+	"errors"
+
+	"github.com/bloomery-dev/bloomery/internal/export/scan"
+	"github.com/bloomery-dev/bloomery/internal/export/sink"
+)
+
+// answer says whether a file uses a feature.
+type answer uint8
+
+const (
+	no     answer = iota
+	unsure        // read as no, and watched for a key that yes would change
+	likely        // read as yes, and watched for proof of the contrary
+	yes
+)
+
+// dialect is one way to read a file.
+type dialect struct {
+	sep, eol        byte // sep equals eol if there is one column
+	quotes, escapes answer
+	spaced          bool // spaces after a separator belong to no cell
+	keepCR          bool // a CR before the LF belongs to the last cell
+}
+
+// evidence is what the rows so far say about the dialect.
+type evidence struct {
+	strayQuote   bool // a quote where CSV allows none
+	doubledQuote bool // "" inside a quoted cell
+	neededQuote  bool // a separator or line end inside a quoted cell
+	badEscape    bool // a backslash that no escaping tool writes
+	goodEscape   bool
+	nullMark     bool // a cell of \N
+	// The first line with a key that depends on quotes, on escapes, and on keepCR.
+	quotedKey, escapedKey, crKey uint64
+}
+
+type parser struct {
+	in *scan.Scanner
+	dialect
+	evidence
+	slots     *sink.Slots
+	emptyKind sink.Kind // what an unquoted empty cell is
+	blank     bool      // the last row had only empty cells
+	crlf      bool      // the last row ended in CRLF
+	quotedAt  int       // how many cells of the last row were quoted
+}
+
+var (
+	errOpenQuote  = errors.New("a quote opens here and never closes, so the file is cut off or is not CSV")
+	errAfterQuote = errors.New("text follows a closing quote")
+	errSpanning   = errors.New("a cell starts with a quote that closes in a later cell, so the rows depend on whether quotes are CSV's")
+	errOpenEscape = errors.New("the file ends in the middle of an escape, so it is cut off")
+)
+
+func newParser(in *scan.Scanner, d dialect) *parser {
+	stops := string([]byte{d.sep, d.eol})
+	if d.quotes != no {
+		stops += `"`
+	}
+	if d.escapes != no {
+		stops += `\`
+	}
+	in.Mark(scan.NewSet(stops))
+	p := &parser{in: in, dialect: d}
+	if d.escapes < likely && (d.quotes >= likely || d.sep == d.eol) {
+		p.emptyKind = sink.Null
+	}
+	return p
+}
+
+// row reads one row into the slots and returns how many cells it has.
+func (p *parser) row() (int, error) {
+	in := p.in
+	buf, marks, pos := in.Buf, in.Marks(), in.Pos
+	sep, eol, slots := p.sep, p.eol, p.slots
+	filled := 0
+	p.quotedAt = 0
+	for col := 0; ; col++ {
+		c := slots.At(col)
+		end := marks.Next(pos)
+		if end < len(buf) && !p.spaced {
+			if stop := buf[end]; stop == eol {
+				text := p.endLine(buf[pos:end], c)
+				p.plain(c, text)
+				in.Pos, p.blank = end+1, filled|len(text) == 0
+				in.Line++
+				return col + 1, nil
+			} else if stop == sep {
+				p.plain(c, buf[pos:end])
+				filled |= end - pos
+				pos = end + 1
+				continue
+			}
+		}
+		in.Pos = pos
+		size, last, err := p.cell(c, col > 0)
+		if filled |= size; last || err != nil {
+			p.blank = filled == 0
+			return col + 1, err
+		}
+		buf, pos = in.Buf, in.Pos
+	}
+}
+
+func (p *parser) plain(c *sink.Cell, text []byte) {
+	if c == nil {
+		return
+	}
+	c.Text, c.Kind = append(c.Text[:0], text...), sink.Untyped
+	if len(text) == 0 {
+		c.Kind = p.emptyKind
+	}
+}
+
+// endLine returns the text that ends a row without the CR of a CRLF.
+func (p *parser) endLine(text []byte, c *sink.Cell) []byte {
+	p.crlf = len(text) > 0 && text[len(text)-1] == '\r'
+	if !p.crlf || p.keepCR {
+		return text
+	}
+	p.note(&p.crKey, c)
+	return scan.TrimCR(text)
+}
+
+// note records the current line as the first of its kind, if c is part of the key.
+func (p *parser) note(first *uint64, c *sink.Cell) {
+	if c != nil && *first == 0 {
+		*first = p.in.Line
+	}
+}

@@ -1,0 +1,141 @@
+package delimited
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/bloomery-dev/bloomery/internal/export/scan"
+	"github.com/bloomery-dev/bloomery/internal/export/sink"
+)
+
+const (
+	sampleSize = 256 << 10
+	headRows   = 32      // how far down the header may stand
+	maxColumns = 1 << 14 // as many as a spreadsheet has; later ones cannot be chosen
+)
+
+// sample is the start of a file.
+type sample struct {
+	text  []byte
+	whole bool
+	req   *sink.Request
+	all   *sink.Slots
+}
+
+func newSample(in *scan.Scanner, req *sink.Request) *sample {
+	text := in.Peek(sampleSize)
+	picks := make([]int, min(maxColumns, len(text)+1))
+	for i := range picks {
+		picks[i] = i
+	}
+	return &sample{text: text, whole: len(text) < sampleSize, req: req, all: sink.NewSlots(picks)}
+}
+
+// trial is the outcome of reading a sample in one dialect.
+type trial struct {
+	dialect
+	evidence
+	head    []headRow
+	header  int  // the row of head that has the names asked for, or -1
+	width   int  // of the header, or else of the first row
+	rows    int  // from there on, blank ones aside
+	regular int  // how many of them have that width
+	tail    int  // how many rows at the end have one width, above one
+	broken  bool // a cell was malformed
+	quoting int  // how many rows have a quoted cell
+}
+
+type headRow struct {
+	cells         []sink.Column
+	width, filled int
+	end           int    // the offset of the next row
+	lines         uint64 // how many lines stand before that
+	quoted, crlf  bool
+}
+
+func (t *trial) fits() bool { return !t.broken && t.rows > 0 && t.regular == t.rows }
+
+func (s *sample) try(d dialect) *trial {
+	t := &trial{dialect: d, header: -1}
+	p := newParser(scan.Of(s.text), d)
+	p.slots = s.all
+	for previous := 0; p.in.Need(1); {
+		if _, ok := p.footer(); ok && t.rows > 0 {
+			break
+		}
+		if t.width != 1 && p.skipSpaces() {
+			continue
+		}
+		n, err := p.row()
+		if cut := !s.whole && p.in.Pos >= len(p.in.Buf)-1; cut && t.rows > 0 {
+			break
+		} else if err != nil && !cut {
+			t.broken = true
+			break
+		}
+		if len(t.head) < headRows && (!p.blank || len(t.head) > 0 && t.head[len(t.head)-1].filled > 0) {
+			t.addHead(p, n, s.req)
+		}
+		if p.blank {
+			continue
+		}
+		if t.rows++; t.rows == 1 {
+			t.width = n
+		}
+		if n == t.width {
+			t.regular++
+		}
+		if t.tail++; n == 1 {
+			t.tail = 0
+		} else if n != previous {
+			t.tail = 1
+		}
+		previous = n
+		t.quoting += min(1, p.quotedAt)
+	}
+	t.evidence = p.evidence
+	return t
+}
+
+// addHead keeps one of the first rows, and starts the count again if it is the header.
+func (t *trial) addHead(p *parser, n int, req *sink.Request) {
+	row := headRow{width: n, end: p.in.Pos, lines: p.in.Line - 1, quoted: p.quotedAt > 0, crlf: p.crlf}
+	for _, c := range p.slots.Cells()[:min(n, len(p.slots.Cells()))] {
+		row.cells = append(row.cells, sink.Column{Name: string(c.Text)})
+		row.filled += min(1, len(c.Text))
+	}
+	missing := func(name string) bool {
+		_, numbered := sink.Position(name)
+		return !numbered && sink.Match(name, row.cells) == nil
+	}
+	// A header that follows rows as full as itself may be data, and they would be lost.
+	titled := len(t.head) == 0 || t.head[len(t.head)-1].filled == 0 && (n > 1 || len(t.head) == 2) ||
+		!slices.ContainsFunc(t.head, func(above headRow) bool { return above.filled >= row.filled })
+	better := t.header < 0 || t.width == 1 && n > 1 && t.rows == 1
+	if req.ByName() && better && titled && !slices.ContainsFunc(req.Columns, missing) {
+		t.header, t.rows, t.regular, t.quoting = len(t.head), 0, 0, 0
+	}
+	t.head = append(t.head, row)
+}
+
+// names returns the header or, if none was found, the row that is most like one.
+func (t *trial) names() headRow {
+	if t.header >= 0 {
+		return t.head[t.header]
+	}
+	var fullest headRow
+	for i, row := range t.head {
+		if i == 0 || row.filled > fullest.filled && fullest.filled <= 2 {
+			fullest = row
+		}
+	}
+	return fullest
+}
+
+// spacedHeader reports whether a space follows each separator of the header.
+func (t *trial) spacedHeader() bool {
+	cells := t.names().cells
+	return t.header >= 0 && len(cells) > 1 && !slices.ContainsFunc(cells[1:], func(c sink.Column) bool {
+		return !strings.HasPrefix(c.Name, " ")
+	})
+}

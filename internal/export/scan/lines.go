@@ -1,0 +1,56 @@
+package scan
+
+import "bytes"
+
+// LineEnd returns the byte that ends the lines of a text that starts with sample:
+// CR if the first line and most others end in a CR alone, else LF.
+func LineEnd(sample []byte) byte {
+	i := bytes.IndexAny(sample, "\r\n")
+	if i < 0 || bytes.HasPrefix(bytes.TrimLeft(sample[i:], "\r"), []byte("\n")) {
+		return '\n'
+	}
+	lf := bytes.Count(sample, []byte("\n"))
+	if bytes.Count(sample, []byte("\r"))-bytes.Count(sample, []byte("\r\n")) > lf {
+		return '\r'
+	}
+	return '\n'
+}
+
+// TrimCR drops the CRs that stood before a line's LF.
+func TrimCR(line []byte) []byte {
+	for len(line) > 0 && line[len(line)-1] == '\r' {
+		line = line[:len(line)-1]
+	}
+	return line
+}
+
+// ReadLine consumes a line and returns it without its LF or CRLF, valid until the
+// window moves. Of a line that is longer than the window it returns only the start.
+// The second result is false at the end of the stream.
+func (s *Scanner) ReadLine() ([]byte, bool) {
+	var start []byte
+	for from := 0; ; {
+		rest := s.Buf[s.Pos:]
+		if i := bytes.IndexByte(rest[from:], '\n'); i >= 0 {
+			s.Pos += from + i + 1
+			s.Line++
+			if start != nil {
+				return start, true
+			}
+			return TrimCR(rest[:from+i]), true
+		}
+		if from = len(rest); from == Window {
+			if start == nil {
+				start = bytes.Clone(rest)
+			}
+			s.Pos, from = len(s.Buf), 0
+		}
+		if !s.More() {
+			rest, s.Pos = s.Buf[s.Pos:], len(s.Buf)
+			if start != nil {
+				return start, true
+			}
+			return TrimCR(rest), len(rest) > 0
+		}
+	}
+}

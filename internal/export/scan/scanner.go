@@ -1,0 +1,141 @@
+// Package scan is the parsers' fixed-size window on a stream, with a bitmap that
+// lets them jump from one byte of interest to the next.
+package scan
+
+import (
+	"errors"
+	"io"
+	"math/bits"
+)
+
+const (
+	// Window is the most that Peek can return.
+	Window = 1 << 20
+	// readSize keeps freshly read bytes and their bitmap in the CPU's cache.
+	readSize = 128 << 10
+)
+
+// Scanner is a window on a stream. A read error looks like the end of the
+// stream, so its owner must ask Err before believing a parser's result.
+type Scanner struct {
+	Buf  []byte // the window; More, Need and Peek may move its contents
+	Pos  int    // the first byte of Buf that is not consumed
+	Line uint64 // the line of Pos, from 1; whoever consumes a line end counts it
+
+	marks []uint64 // a bit per byte of Buf that is in set, and one at len(Buf)
+	set   *Set
+	src   io.Reader
+	err   error
+}
+
+// New returns a Scanner at the start of src.
+func New(src io.Reader) *Scanner {
+	s := sized(Window)
+	s.src = src
+	return s
+}
+
+// Of returns a Scanner over a copy of text.
+func Of(text []byte) *Scanner {
+	s := sized(len(text))
+	s.Buf, s.err = append(s.Buf, text...), io.EOF
+	return s
+}
+
+func sized(n int) *Scanner {
+	words := n/64 + 1
+	return &Scanner{Buf: make([]byte, 0, words*64), Line: 1, marks: make([]uint64, words)}
+}
+
+// Mark makes Next stop at the bytes of set.
+func (s *Scanner) Mark(set *Set) {
+	if s.set != set {
+		s.set = set
+		s.markFrom(s.Pos)
+	}
+}
+
+func (s *Scanner) markFrom(from int) {
+	if s.set == nil {
+		return
+	}
+	first, last := from/64, len(s.Buf)/64
+	s.set.mark(s.marks[first:last+1], s.Buf[first*64:(last+1)*64])
+	end := uint64(1) << (len(s.Buf) % 64)
+	s.marks[last] = s.marks[last]&(end-1) | end
+}
+
+// Marks is the bitmap behind Next, valid until the window moves.
+func (s *Scanner) Marks() Marks { return s.marks }
+
+// Next returns the index of the first marked byte at or after from, or len(Buf).
+func (s *Scanner) Next(from int) int { return s.Marks().Next(from) }
+
+// Marks has a bit for each marked byte of a window, and one for its end.
+type Marks []uint64
+
+// Next returns the first set bit at or after from.
+func (m Marks) Next(from int) int {
+	for {
+		if w := m[from>>6] >> (from & 63); w != 0 {
+			return from + bits.TrailingZeros64(w)
+		}
+		from = (from | 63) + 1
+	}
+}
+
+// More drops what was consumed and reads on. It reports whether bytes were added.
+func (s *Scanner) More() bool {
+	if s.err != nil {
+		return false
+	}
+	from := len(s.Buf)
+	if s.Pos > 0 {
+		s.Buf = s.Buf[:copy(s.Buf, s.Buf[s.Pos:])]
+		s.Pos, from = 0, 0
+	}
+	have := len(s.Buf)
+	for len(s.Buf) == have && have < Window && s.err == nil {
+		var n int
+		n, s.err = s.src.Read(s.Buf[have:min(have+readSize, Window)])
+		s.Buf = s.Buf[:have+n]
+	}
+	s.markFrom(from)
+	return len(s.Buf) > have
+}
+
+// Need reports whether n more bytes are in the window, reading them if it must.
+func (s *Scanner) Need(n int) bool {
+	return len(s.Buf)-s.Pos >= n || s.fill(n)
+}
+
+func (s *Scanner) fill(n int) bool {
+	for len(s.Buf)-s.Pos < n {
+		if !s.More() {
+			return false
+		}
+	}
+	return true
+}
+
+// Peek returns the next n bytes, or fewer at the end, without consuming them.
+func (s *Scanner) Peek(n int) []byte {
+	s.Need(n)
+	return s.Buf[s.Pos:min(s.Pos+n, len(s.Buf))]
+}
+
+// At returns the byte at offset i from Pos, or 0 past the end.
+func (s *Scanner) At(i int) byte {
+	if !s.Need(i + 1) {
+		return 0
+	}
+	return s.Buf[s.Pos+i]
+}
+
+// Err returns the error that ended the stream early, if any.
+func (s *Scanner) Err() error {
+	if errors.Is(s.err, io.EOF) {
+		return nil
+	}
+	return s.err
+}

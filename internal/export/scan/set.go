@@ -1,0 +1,32 @@
+package scan
+
+// Set is a set of ASCII bytes.
+type Set struct {
+	// nibbles[low] has bit h set if the byte h<<4|low is a member: a form that
+	// vector table look-ups can test.
+	nibbles [16]byte
+	member  [256]byte
+}
+
+// NewSet returns the set of the given ASCII bytes.
+func NewSet(members string) *Set {
+	var s Set
+	for _, c := range []byte(members) {
+		s.nibbles[c&15] |= 1 << (c >> 4)
+		s.member[c] = 1
+	}
+	return &s
+}
+
+// markPortable sets bit i of dst if src[i] is a member. src has 64 bytes per word of dst.
+func (s *Set) markPortable(dst []uint64, src []byte) {
+	m := &s.member
+	for i := range dst {
+		var word uint64
+		for shift := 0; shift < 64; shift += 8 {
+			b := (*[8]byte)(src[i*64+shift:])
+			word |= uint64(m[b[0]]|m[b[1]]<<1|m[b[2]]<<2|m[b[3]]<<3|m[b[4]]<<4|m[b[5]]<<5|m[b[6]]<<6|m[b[7]]<<7) << shift
+		}
+		dst[i] = word
+	}
+}

@@ -1,0 +1,153 @@
+package sink
+
+import (
+	"bytes"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"strconv"
+	"unicode/utf8"
+)
+
+// Kind says how a cell's bytes become part of a key.
+type Kind uint8
+
+// The kinds of cell and column.
+const (
+	Untyped Kind = iota // text from a file that declares no types: it may be a damaged id, or spell NULL
+	Null
+	String  // a JSON or SQL string of unknown type: never NULL, but it may be a bytea
+	Text    // declared text, kept as it is
+	TextCI  // Text that the database compares without regard to case
+	Padded  // PostgreSQL's character(n), whose trailing spaces do not count
+	Integer // decimal digits, perhaps with leading zeros
+	UUID    // a UUID as text
+	RawUUID // a UUID as 16 bytes
+	Bytes   // binary data
+	Hex     // binary data as hex digits
+	Bytea   // binary data as PostgreSQL prints it
+	Float   // a floating-point number, which is no key
+)
+
+// Cell is one value of a row.
+type Cell struct {
+	Text []byte
+	Kind Kind
+}
+
+// Add appends to the cell's text. Once the text is too long for a key it stops
+// growing, and Row refuses it. A nil Cell, for a column that is skipped, ignores it.
+func (c *Cell) Add(text ...byte) {
+	if c != nil && len(c.Text) <= maxCell {
+		c.Text = append(c.Text, text...)
+	}
+}
+
+// Reset empties the cell, which may be nil, and sets its kind.
+func (c *Cell) Reset(kind Kind) {
+	if c != nil {
+		c.Text, c.Kind = c.Text[:0], kind
+	}
+}
+
+// Overflowed reports whether Add may have dropped text.
+func (c *Cell) Overflowed() bool { return len(c.Text) > maxCell }
+
+// plain reports whether the cell's text is its key, with nothing to check.
+func (c *Cell) plain() bool {
+	switch c.Kind {
+	case Untyped, String:
+		return len(c.Text) > 0 && !Suspect(c.Text) && utf8.Valid(c.Text)
+	case Text, TextCI:
+		return utf8.Valid(c.Text)
+	case Integer:
+		return len(c.Text) > 0 && c.Text[0] > '0' && c.Text[0] <= '9'
+	}
+	return false
+}
+
+// ErrFloat is the refusal of a floating-point key.
+var ErrFloat = errors.New("floating-point numbers round long ids and have no one spelling; export the column as an integer or as text")
+
+// spell appends the cell's part of a key to dst.
+func (c Cell) spell(dst []byte) ([]byte, error) {
+	switch c.Kind {
+	case Padded:
+		return append(dst, bytes.TrimRight(c.Text, " ")...), nil
+	case Integer:
+		return appendInteger(dst, c.Text), nil
+	case UUID:
+		return append(dst, bytes.ToLower(c.Text)...), nil
+	case RawUUID:
+		if b := c.Text; len(b) == 16 {
+			for _, part := range [][]byte{b[:4], b[4:6], b[6:8], b[8:10]} {
+				dst = append(hex.AppendEncode(dst, part), '-')
+			}
+			return hex.AppendEncode(dst, b[10:]), nil
+		}
+		return dst, fmt.Errorf("a UUID has 16 bytes, and this one has %d; export the column again", len(c.Text))
+	case Bytes:
+		return hex.AppendEncode(dst, c.Text), nil
+	case Hex:
+		return appendHex(dst, c.Text)
+	case Bytea:
+		return appendBytea(dst, c.Text)
+	case Float:
+		return dst, fmt.Errorf("the key is %s: %w", Quote(c.Text), ErrFloat)
+	}
+	return append(dst, c.Text...), nil
+}
+
+func appendInteger(dst, text []byte) []byte {
+	if !IsInteger(text) {
+		return append(dst, text...)
+	}
+	digits := bytes.TrimLeft(text, "-0")
+	if len(digits) == 0 {
+		return append(dst, '0')
+	}
+	if text[0] == '-' {
+		dst = append(dst, '-')
+	}
+	return append(dst, digits...)
+}
+
+func appendHex(dst, digits []byte) ([]byte, error) {
+	if !isHex(digits) {
+		return dst, fmt.Errorf("%s is not binary data in hex; export the column again", Quote(digits))
+	}
+	for _, c := range digits {
+		dst = append(dst, c|0x20)
+	}
+	return dst, nil
+}
+
+// appendBytea reads both values of PostgreSQL's bytea_output: hex and escape.
+func appendBytea(dst, text []byte) ([]byte, error) {
+	if digits, ok := bytes.CutPrefix(text, []byte(`\x`)); ok {
+		return appendHex(dst, digits)
+	}
+	for rest := text; len(rest) > 0; rest = rest[1:] {
+		c := rest[0]
+		if bytes.HasPrefix(rest, []byte(`\\`)) {
+			rest = rest[1:]
+		} else if c == '\\' {
+			n, err := strconv.ParseUint(string(rest[1:min(4, len(rest))]), 8, 8)
+			if err != nil || len(rest) < 4 {
+				return dst, fmt.Errorf("%s is not a bytea value; export the column again", Quote(text))
+			}
+			c, rest = byte(n), rest[3:]
+		}
+		dst = hex.AppendEncode(dst, []byte{c})
+	}
+	return dst, nil
+}
+
+// Quote shows a value in a message, shortened and with control characters escaped.
+func Quote(text []byte) string {
+	const limit = 60
+	if len(text) > limit {
+		return strconv.Quote(string(text[:limit])) + "..."
+	}
+	return strconv.Quote(string(text))
+}

@@ -1,0 +1,156 @@
+package sink
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// Column is a column that a source names or declares.
+type Column struct {
+	Name string
+	Kind Kind
+}
+
+// Position reads a --column value that is a number, and returns it counted from 0.
+func Position(column string) (int, bool) {
+	n, err := strconv.ParseUint(column, 10, 31)
+	return int(n) - 1, err == nil
+}
+
+// ByName reports whether any column was asked for by name.
+func (r *Request) ByName() bool {
+	for _, c := range r.Columns {
+		if _, ok := Position(c); !ok {
+			return true
+		}
+	}
+	return false
+}
+
+// Match returns the positions of name among columns: those that are equal to it or,
+// failing that, those that differ only in letter case and outer spaces.
+func Match(name string, columns []Column) []int {
+	var exact, loose []int
+	for i, c := range columns {
+		if c.Name == name {
+			exact = append(exact, i)
+		} else if strings.EqualFold(strings.TrimSpace(c.Name), strings.TrimSpace(name)) {
+			loose = append(loose, i)
+		}
+	}
+	if exact != nil {
+		return exact
+	}
+	return loose
+}
+
+// Find returns the position among columns of each part of the key.
+func (r *Request) Find(columns []Column) ([]int, error) {
+	if len(r.Columns) == 0 {
+		if len(columns) == 1 {
+			return []int{0}, nil
+		}
+		return nil, fmt.Errorf("there are %d columns; choose the key with --column, by name or number: %s", len(columns), ListColumns(columns))
+	}
+	picks := make([]int, len(r.Columns))
+	for i, name := range r.Columns {
+		found := Match(name, columns)
+		if n, ok := Position(name); ok && n < len(columns) {
+			found = []int{n}
+		}
+		switch len(found) {
+		case 0:
+			return nil, fmt.Errorf("there is no column %q; give --column one of these, by name or number: %s", name, ListColumns(columns))
+		case 1:
+			picks[i] = found[0]
+		default:
+			return nil, fmt.Errorf("columns %d and %d are both named %q; give --column the number of one", found[0]+1, found[1]+1, name)
+		}
+	}
+	return picks, nil
+}
+
+// Choose is Find, and notes the chosen columns for the summary. It refuses a floating-point column.
+func (s *Sink) Choose(columns []Column) ([]int, error) {
+	picks, err := s.Find(columns)
+	if err != nil {
+		return nil, err
+	}
+	s.ColumnsRead, s.declared = nil, Untyped
+	for _, at := range picks {
+		c := columns[at]
+		if c.Kind == Float && !s.Verbatim {
+			return nil, fmt.Errorf("column %q is floating-point: %w", c.Name, ErrFloat)
+		}
+		s.ColumnsRead = append(s.ColumnsRead, c.Name)
+		if len(picks) == 1 || c.Kind == TextCI {
+			s.declared = c.Kind
+		}
+	}
+	return picks, nil
+}
+
+// ListColumns shows columns in a message, each with its number.
+func ListColumns(columns []Column) string {
+	names := make([]string, len(columns))
+	for i, c := range columns {
+		names[i] = fmt.Sprintf("%d %s", i+1, Quote([]byte(c.Name)))
+	}
+	return List(names)
+}
+
+// List shows names in a message, up to a number that a reader can use.
+func List(names []string) string {
+	const limit = 100
+	more := ""
+	if len(names) > limit {
+		names, more = names[:limit], fmt.Sprintf(" and %d more", len(names)-limit)
+	}
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, strings.Join(names, ", ")) + more
+}
+
+// Slots says where a parser puts each cell of a row.
+type Slots struct {
+	cells []Cell
+	at    []*Cell  // by position in the row; nil for a cell that is skipped
+	twins [][2]int // a column that the key uses twice: its second and first part
+}
+
+// NewSlots returns Slots for a key made of the cells at picks.
+func NewSlots(picks []int) *Slots {
+	s := &Slots{cells: make([]Cell, len(picks))}
+	first := map[int]int{}
+	for part, at := range picks {
+		if earlier, ok := first[at]; ok {
+			s.twins = append(s.twins, [2]int{part, earlier})
+			continue
+		}
+		first[at] = part
+		s.at = append(s.at, make([]*Cell, max(0, at+1-len(s.at)))...)
+		s.at[at] = &s.cells[part]
+	}
+	return s
+}
+
+// At returns the cell to fill for a position in the row, or nil if the key does not use it.
+func (s *Slots) At(position int) *Cell {
+	if position < len(s.at) {
+		return s.at[position]
+	}
+	return nil
+}
+
+// Cells returns the key's cells, once the parser has filled them.
+func (s *Slots) Cells() []Cell {
+	for _, t := range s.twins {
+		s.cells[t[0]] = s.cells[t[1]]
+	}
+	return s.cells
+}

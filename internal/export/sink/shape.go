@@ -1,0 +1,91 @@
+package sink
+
+import (
+	"bytes"
+	"regexp"
+	"strconv"
+)
+
+// IsInteger reports whether text is digits, with or without a minus sign.
+func IsInteger(text []byte) bool {
+	if len(text) > 0 && text[0] == '-' {
+		text = text[1:]
+	}
+	for _, c := range text {
+		if c-'0' > 9 {
+			return false
+		}
+	}
+	return len(text) > 0
+}
+
+// IsUUID reports whether text is a UUID with dashes, in any case.
+func IsUUID(t []byte) bool {
+	return len(t) == 36 && t[8] == '-' && t[13] == '-' && t[18] == '-' && t[23] == '-' &&
+		isHex(t[:8]) && isHex(t[9:13]) && isHex(t[14:18]) && isHex(t[19:23]) && isHex(t[24:])
+}
+
+// isHex reports whether text is pairs of hex digits.
+func isHex(text []byte) bool {
+	for _, c := range text {
+		if c-'0' > 9 && (c|0x20)-'a' > 5 {
+			return false
+		}
+	}
+	return len(text)%2 == 0
+}
+
+// prefixedHex returns the hex digits that follow prefix, if they are all of text.
+func prefixedHex(text []byte, prefix string) ([]byte, bool) {
+	digits, ok := bytes.CutPrefix(text, []byte(prefix))
+	return digits, ok && isHex(digits)
+}
+
+var footer = regexp.MustCompile(`^\((\d+) [\pL ]+\)$`)
+
+// RowCount reads psql's footer, "(48 rows)", in any language.
+func RowCount(line []byte) (rows uint64, ok bool) {
+	if len(line) == 0 || line[0] != '(' {
+		return 0, false
+	}
+	m := footer.FindSubmatch(line)
+	if m == nil {
+		return 0, false
+	}
+	rows, err := strconv.ParseUint(string(m[1]), 10, 64)
+	return rows, err == nil
+}
+
+// fit is a set of key types that can read the keys.
+type fit uint8
+
+const (
+	fitInteger fit = 1 << iota
+	fitUUID
+)
+
+func fitOf(key []byte) fit {
+	switch {
+	case IsInteger(key):
+		return fitInteger
+	case IsUUID(key):
+		return fitUUID
+	}
+	return 0
+}
+
+// SuggestedKeyType names the key type that suits the column or the keys, if one does.
+// It rests on the first few thousand keys and a sample of the others.
+func (s *Sink) SuggestedKeyType() string {
+	switch {
+	case s.declared == Bytes || s.declared == Bytea || s.Binary:
+		return ""
+	case s.declared == UUID || s.declared == RawUUID || s.fits == fitUUID:
+		return "uuid"
+	case s.declared == TextCI:
+		return "text-ci"
+	case s.declared == Integer || s.fits == fitInteger && s.declared != Text:
+		return "integer"
+	}
+	return ""
+}
