@@ -2,6 +2,7 @@ package filter
 
 import (
 	"runtime"
+	"slices"
 	"unsafe"
 )
 
@@ -39,27 +40,42 @@ func CountingBytes(s Shape) uint64 { return s.Bytes() + s.Lines*counterBytes }
 
 // AddHashes counts each hash once more, whether or not it was added before.
 func (f *Counting) AddHashes(hashes []uint64) {
+	var fresh [runKeys]bool
+	for run := range slices.Chunk(hashes, runKeys) {
+		_, ones := f.layer.set(run, fresh[:])
+		f.layer.ones += ones
+		f.countUp(run)
+	}
+	f.layer.keys += uint64(len(hashes))
+}
+
+func (f *Counting) countUp(hashes []uint64) {
 	l := f.layer
 	for i, hash := range hashes {
-		f.prefetchAll(upcoming(hashes, i))
-		var ones uint64
+		f.prefetchCounters(upcoming(hashes, i))
 		for n := range l.shape.LinesPerKey {
 			index, positions := l.pick(hash, n)
-			line, counters := l.line(index), f.countersOf(index)
+			counters := f.countersOf(index)
 			for range l.shape.BitsPerLine {
-				pair, shift := &counters[positions/2%counterBytes], positions%2*counterBits
-				count := *pair >> shift & counterFull
-				*pair += byte(bit(count != counterFull)) << shift
-				ones += uint64(bit(count == 0))
-				line[positions/64%lineWords] |= 1 << (positions % 64)
+				pair := &counters[positions/2%counterBytes]
+				*pair = countedUp[positions%2][*pair]
 				positions >>= positionBits
 			}
 		}
-		l.ones += ones
 	}
-	l.keys += uint64(len(hashes))
 	runtime.KeepAlive(f)
 }
+
+// countedUp[half][pair] is a byte of two counters after one of them has counted up.
+var countedUp = func() (table [2][256]byte) {
+	for half := range table {
+		for pair := range table[half] {
+			shift := half * counterBits
+			table[half][pair] = byte(pair + bit(pair>>shift&counterFull != counterFull)<<shift)
+		}
+	}
+	return table
+}()
 
 // RemoveHashes takes back one add of each hash, and skips those that test
 // absent. Remove only what was added: removing a false positive can turn other
@@ -67,7 +83,8 @@ func (f *Counting) AddHashes(hashes []uint64) {
 func (f *Counting) RemoveHashes(hashes []uint64) {
 	l := f.layer
 	for i, hash := range hashes {
-		f.prefetchAll(upcoming(hashes, i))
+		l.prefetchAll(upcoming(hashes, i))
+		f.prefetchCounters(upcoming(hashes, i))
 		if !l.holds(hash) {
 			continue
 		}
@@ -95,12 +112,11 @@ func (f *Counting) countersOf(line uint64) *[counterBytes]byte {
 	return (*[counterBytes]byte)(f.counters.bytes[line*counterBytes:])
 }
 
-func (f *Counting) prefetchAll(hashes []uint64) {
+func (f *Counting) prefetchCounters(hashes []uint64) {
 	l := f.layer
 	for _, hash := range hashes {
 		for n := range l.shape.LinesPerKey {
 			line, _ := l.pick(hash, n)
-			prefetch(unsafe.Pointer(l.line(line)), 1)
 			prefetch(unsafe.Pointer(f.countersOf(line)), counterBytes/lineBytes)
 		}
 	}

@@ -3,6 +3,8 @@ package filter
 import (
 	"math"
 	"math/rand/v2"
+	"runtime"
+	"unsafe"
 
 	"github.com/spaolacci/murmur3"
 )
@@ -34,7 +36,7 @@ func (h Hasher) HashAll(keys [][]byte, hashes []uint64) (n int, err error) {
 	hashes = hashes[:len(keys)]
 	if h.KeyType == Text {
 		for ; n < len(keys) && len(keys[n]) <= MaxKeyBytes; n++ {
-			hashes[n] = murmur3.Sum64WithSeed(keys[n], h.Seed)
+			hashes[n] = sum(keys[n], h.Seed)
 		}
 		if n == len(keys) {
 			return n, nil
@@ -46,7 +48,17 @@ func (h Hasher) HashAll(keys [][]byte, hashes []uint64) (n int, err error) {
 		if err != nil {
 			return n, err
 		}
-		hashes[n] = murmur3.Sum64WithSeed(key, h.Seed)
+		hashes[n] = sum(key, h.Seed)
 	}
 	return n, nil
+}
+
+// sum is murmur3.Sum64WithSeed without moving key to the heap. That function
+// keeps no reference, but the compiler cannot tell, because it stores the key's
+// tail through a pointer to a local. Passing the address as a number hides it.
+func sum(key []byte, seed uint32) uint64 {
+	address := uintptr(unsafe.Pointer(unsafe.SliceData(key)))
+	hash := murmur3.Sum64WithSeed(unsafe.Slice(*(**byte)(unsafe.Pointer(&address)), len(key)), seed)
+	runtime.KeepAlive(key)
+	return hash
 }

@@ -8,7 +8,7 @@ import (
 // The plain Go kernel. It defines what the assembler one has to do.
 
 // lookahead is how many keys before its turn a key's lines are prefetched.
-const lookahead = 48
+const lookahead = 64
 
 // upcoming returns the hashes to prefetch before working on hashes[i].
 func upcoming(hashes []uint64, i int) []uint64 {
