@@ -1,0 +1,171 @@
+package client
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+)
+
+const (
+	// maxQueued bounds the batches that wait for a lane.
+	maxQueued = 256
+	// abandonAfter is how long a lane waits for a reply that nobody wants any more.
+	abandonAfter = 250 * time.Millisecond
+)
+
+// pipe gathers the concurrent calls of one operation on one node into batches,
+// and hands the batches to lanes.
+type pipe struct {
+	client *Client
+	node   *node
+	op     *operation
+
+	mu sync.Mutex
+	// queue holds the batches that no lane has taken. Calls join the last.
+	queue []*batch
+	lanes []lane
+	// busy counts the lanes that are not free.
+	busy int
+}
+
+func (p *pipe) init(c *Client, n *node, op *operation) {
+	p.client, p.node, p.op, p.lanes = c, n, op, make([]lane, op.lanes)
+}
+
+// part says where the keys of one request go, and how many bytes they take.
+type part struct {
+	filter, id string
+	size       int
+}
+
+// exchange sends keys with whatever else has gathered, and fills in one flag for
+// each. It gives up when ctx ends, or with errSilent when alarm rings.
+func (p *pipe) exchange(ctx context.Context, alarm <-chan struct{}, to part, keys []string, flags []bool, out *proof) error {
+	p.mu.Lock()
+	if n := len(p.queue); n == 0 || !p.queue[n-1].hasRoom(to.size) {
+		if n == maxQueued {
+			p.mu.Unlock()
+			return ErrOverloaded
+		}
+		p.queue = append(p.queue, newBatch())
+	}
+	b := p.queue[len(p.queue)-1]
+	var r *request
+	if p.op.merges {
+		r = b.shared(to.filter)
+	} else {
+		r = b.begin(to.filter, to.id)
+	}
+	at := r.add(keys, to.size)
+	b.size += to.size
+	b.calls++
+	b.users.Add(1)
+	p.dispatchAndUnlock(false)
+
+	select {
+	case <-b.done:
+	case <-alarm:
+		if p.quit(b) {
+			return errSilent
+		}
+	case <-ctx.Done():
+		if p.quit(b) {
+			return ctx.Err()
+		}
+	}
+	err := b.err
+	if err == nil {
+		err = r.err
+	}
+	if err == nil {
+		copy(flags, r.flags[at:])
+		*out = r.proof.within(at, len(keys))
+	}
+	b.release()
+	return err
+}
+
+// within returns the proof of n keys of a request, from position at on.
+func (p proof) within(at, n int) proof {
+	all := p.unreadable
+	if all == nil {
+		return p
+	}
+	p.unreadable = nil
+	from, _ := slices.BinarySearch(all, uint32(at))
+	for ; from < len(all) && int(all[from]) < at+n; from++ {
+		p.unreadable = append(p.unreadable, all[from]-uint32(at))
+	}
+	return p
+}
+
+// dispatchAndUnlock sends the queued batches that are due while there are free
+// lanes. With flush, the oldest is due whatever its size.
+func (p *pipe) dispatchAndUnlock(flush bool) {
+	for ; len(p.queue) > 0 && p.busy < len(p.lanes); flush = false {
+		b := p.queue[0]
+		if !flush && p.busy > 0 && len(p.queue) == 1 && b.calls < p.op.eagerCalls && b.size < p.op.eagerBytes {
+			break
+		}
+		p.queue = slices.Delete(p.queue, 0, 1)
+		l := p.freeLane()
+		l.busy, l.batch = true, b
+		p.busy++
+		b.users.Add(1)
+		if l.stream == nil {
+			var ctx context.Context
+			ctx, l.cancel = context.WithCancel(p.client.life)
+			go p.run(ctx, l, b)
+			continue
+		}
+		stream, more := l.stream, len(p.queue) > 0
+		p.mu.Unlock()
+		stream.send(b)
+		if !more {
+			return
+		}
+		p.mu.Lock()
+	}
+	p.mu.Unlock()
+}
+
+func (p *pipe) freeLane() *lane {
+	i := 0
+	for p.lanes[i].busy {
+		i++
+	}
+	return &p.lanes[i]
+}
+
+// quit notes that a caller no longer waits for b, unless b is done. A batch that
+// all its callers quit is not sent; if it was, and still gets no reply, its node
+// counts as hung and its lane gets a new stream.
+func (p *pipe) quit(b *batch) bool {
+	select {
+	case <-b.done:
+		return false
+	default:
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if b.quit++; b.quit < b.calls {
+		return true
+	}
+	if i := slices.Index(p.queue, b); i >= 0 {
+		p.queue = slices.Delete(p.queue, i, i+1)
+		return true
+	}
+	time.AfterFunc(abandonAfter, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		for i := range p.lanes {
+			if l := &p.lanes[i]; l.batch == b {
+				l.batch = nil
+				l.cancel()
+				p.client.leave(p.node)
+			}
+		}
+	})
+	return true
+}
