@@ -1,0 +1,10 @@
+// Command bloomery is the Bloomery server and its command-line client.
+package main
+
+import (
+	"os"
+
+	"github.com/bloomery-dev/bloomery/internal/cli"
+)
+
+func main() { os.Exit(cli.Main()) }
