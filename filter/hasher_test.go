@@ -11,7 +11,7 @@ import (
 func TestHashIgnoresAlignment(t *testing.T) {
 	h := Hasher{Seed: testSeed}
 	text := bytes.Repeat([]byte("0123456789abc"), 10)
-	for size := range len(text) {
+	for size := range len(text) + 1 {
 		want, err := h.Hash(text[:size])
 		must(t, err)
 		for offset := range 16 {

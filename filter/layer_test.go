@@ -5,7 +5,10 @@ import (
 	"runtime"
 	"slices"
 	"testing"
+	"time"
 	"unsafe"
+
+	"golang.org/x/sys/unix"
 )
 
 var hugeLines = []uint64{1<<32/lineBits - 1, 1 << 32 / lineBits, 1<<32/lineBits + 1, 1 << 34 / lineBits}
@@ -66,20 +69,27 @@ func TestRefusedMappingIsAnError(t *testing.T) {
 	}
 }
 
-// An address can be handed out again only once it has been unmapped.
 func TestClosedAndForgottenLayersAreUnmapped(t *testing.T) {
-	const size = 64 << 20
-	for _, release := range []func(*Layer){(*Layer).Close, func(*Layer) {}} {
-		seen := map[uintptr]bool{}
-		for reused := false; !reused; runtime.GC() {
-			l, err := NewLayer(Shape{size / lineBytes, 1, 1, 1}, 0)
-			must(t, err)
-			at := uintptr(unsafe.Pointer(&l.Bytes()[0]))
-			reused, seen[at] = seen[at], true
-			release(l)
-			if len(seen) > 200 {
-				t.Fatal("no address is ever used again")
-			}
+	shape := Shape{1 << 30 / lineBytes, 1, 1, 1}
+	mapped := func(b []byte) bool { return unix.Msync(b, unix.MS_ASYNC) == nil }
+
+	l, err := NewLayer(shape, 0)
+	must(t, err)
+	b := l.Bytes()
+	runtime.GC()
+	if !mapped(b) {
+		t.Fatal("a live layer is not mapped")
+	}
+	if l.Close(); mapped(b) {
+		t.Error("a closed layer is still mapped")
+	}
+
+	l, err = NewLayer(shape, 0)
+	must(t, err)
+	b = l.Bytes()
+	for deadline := time.Now().Add(10 * time.Second); mapped(b); runtime.GC() {
+		if time.Now().After(deadline) {
+			t.Fatal("a forgotten layer is still mapped")
 		}
 	}
 }
