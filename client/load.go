@@ -115,6 +115,13 @@ func (l *Load) Kind() pb.LoadKind { return l.ready.GetKind() }
 // KeyType is the filter's key type.
 func (l *Load) KeyType() filter.KeyType { return l.hasher.KeyType }
 
+// Wait blocks until the load has ended, and returns why if it failed. Unlike the
+// other methods it is for a second goroutine, which can stop a source that is idle.
+func (l *Load) Wait() error {
+	<-l.done
+	return l.err
+}
+
 // Add hashes and sends keys, and keeps none of their memory. It returns how many
 // it took: if the error is [ErrInvalidKey], keys[n] is the cause.
 func (l *Load) Add(keys [][]byte) (n int, err error) {
@@ -150,8 +157,8 @@ func (l *Load) send(step *pb.LoadStep) error {
 	if l.stream.SendMsg(l.wrap(step)) == nil {
 		return nil
 	}
-	if <-l.done; l.err != nil {
-		return l.err
+	if err := l.Wait(); err != nil {
+		return err
 	}
 	return badReply("the load ended before its keys did")
 }

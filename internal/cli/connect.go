@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -50,7 +51,7 @@ func clientCommand(cmd *cobra.Command, run func(ctx context.Context, s *session,
 		}
 		defer c.Close()
 		err = run(cmd.Context(), &session{Client: c, output: out}, args)
-		return advise(errors.Join(err, out.Flush()))
+		return advise(cmp.Or(err, out.Flush()))
 	}
 	if cmd.ValidArgsFunction == nil {
 		cmd.ValidArgsFunction = conn.complete

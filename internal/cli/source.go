@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bloomery-dev/bloomery/filter"
+	"github.com/bloomery-dev/bloomery/internal/export"
+)
+
+const sourceHelp = `A SOURCE is a file, - for standard input, or a postgres:// or mysql:// URL. A file
+holds one key a line, CSV, TSV, a SQL dump, JSON or Parquet, and may be compressed
+with gzip or zstd.`
+
+var errNoKeys = errors.New("the export holds no keys: see whether the job that wrote it failed, and check --table and --column")
+
+// source is the export that a command reads.
+type source struct {
+	*export.Reader
+	options export.Options
+	// keyType must be set before read.
+	keyType filter.KeyType
+}
+
+// newSource gives cmd the flags that say how to read an export.
+func newSource(cmd *cobra.Command) *source {
+	s := &source{}
+	s.options.AddFlags(cmd.Flags())
+	s.options.Readable = func(key []byte) bool {
+		_, err := s.keyType.Canonical(nil, key)
+		return err == nil
+	}
+	return s
+}
+
+// open sees that the sources are there, and reads nothing.
+func (s *source) open(names []string) (err error) {
+	// Standard input always opens, so an error here is about the flags.
+	if _, err := export.Open([]string{"-"}, s.options); err != nil {
+		return usageError{err}
+	}
+	s.Reader, err = export.Open(names, s.options)
+	return err
+}
+
+// read is Read with a progress bar.
+func (s *source) read(ctx context.Context, emit func(keys [][]byte) error) (export.Summary, error) {
+	bar := showProgress(s.Reader)
+	defer bar.stop()
+	return s.Read(ctx, func(keys [][]byte) error {
+		bar.keys.Add(uint64(len(keys)))
+		return emit(keys)
+	})
+}
+
+// exportRows describes what was read.
+func exportRows(summary *export.Summary) [][]string {
+	rows := [][]string{{"format", summary.Format}}
+	if summary.Table != "" {
+		rows = append(rows, []string{"table", summary.Table})
+	}
+	if len(summary.Columns) > 0 {
+		rows = append(rows, []string{"column", strings.Join(summary.Columns, ", ")})
+	}
+	rows = append(rows, []string{"rows", fmt.Sprintf("%s (%s skipped)", number(summary.Rows), counted(summary.Nulls, "NULL"))})
+	if len(summary.Samples) > 0 {
+		rows = append(rows, []string{"samples", quoteKeys(summary.Samples)})
+	}
+	return rows
+}
+
+// quoteKeys lists keys so that their spaces show, cutting long ones short.
+func quoteKeys(keys []string) string {
+	const longest = 80
+	quoted := make([]string, len(keys))
+	for i, key := range keys {
+		if quoted[i] = strconv.Quote(key[:min(len(key), longest)]); len(key) > longest {
+			quoted[i] += "..."
+		}
+	}
+	return strings.Join(quoted, " ")
+}
