@@ -6,24 +6,15 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"strings"
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/bloomery-dev/bloomery/internal/export/delimited"
-	"github.com/bloomery-dev/bloomery/internal/export/lines"
+	"github.com/bloomery-dev/bloomery/internal/export/parquetfile"
 	"github.com/bloomery-dev/bloomery/internal/export/scan"
 	"github.com/bloomery-dev/bloomery/internal/export/sink"
 )
-
-const (
-	formatLines = "lines"
-	formatJSON  = "json"
-)
-
-var formats = []string{formatLines, delimited.CSV, delimited.TSV, delimited.Raw, delimited.PGCopy, delimited.MySQLBatch, delimited.MySQLOutfile}
 
 // content is the reading of one file's bytes.
 type content struct {
@@ -62,6 +53,12 @@ func (c *content) read(src io.Reader) error {
 	if err := refuseForeign(start); err != nil {
 		return err
 	}
+	if c.Format == parquetfile.Format || parquetfile.Detect(start) {
+		if c.stored == nil {
+			return parquetfile.Spool(buffered, c.out)
+		}
+		return parquetfile.Read(c.stored, c.out)
+	}
 	var text io.Reader = buffered
 	if utf16 := bytes.HasPrefix(start, []byte("\xff\xfe")) || bytes.HasPrefix(start, []byte("\xfe\xff")); bytes.HasPrefix(start, []byte("\ufeff")) {
 		_, _ = buffered.Discard(3) // they are buffered
@@ -72,15 +69,4 @@ func (c *content) read(src io.Reader) error {
 	in := scan.New(text)
 	err = c.readText(in)
 	return cmp.Or(in.Err(), err)
-}
-
-func (c *content) readText(in *scan.Scanner) error {
-	if c.Format != formatLines {
-		err := delimited.Read(in, c.out, delimited.Hints{Format: c.Format, Separator: c.separator, NamedCSV: strings.HasSuffix(c.name, ".csv")})
-		if !errors.Is(err, delimited.ErrList) {
-			return err
-		}
-	}
-	c.out.Format = formatLines
-	return lines.Read(in, c.out, c.Format != "")
 }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/bloomery-dev/bloomery/internal/export/jsonrows"
 	"github.com/bloomery-dev/bloomery/internal/export/sink"
 )
 
@@ -61,7 +62,7 @@ type settings struct {
 func (o Options) check() (settings, error) {
 	s := settings{Options: o}
 	if s.Format = strings.ToLower(o.Format); s.Format == "jsonl" || s.Format == "ndjson" {
-		s.Format = formatJSON
+		s.Format = jsonrows.JSON
 	}
 	if s.Format != "" && !slices.Contains(formats, s.Format) {
 		return s, fmt.Errorf("unknown --format %q; the formats are %s", o.Format, strings.Join(formats, ", "))

@@ -10,6 +10,9 @@ import (
 	"github.com/bloomery-dev/bloomery/internal/export/sink"
 )
 
+// Format is the value of --format that this package reads.
+const Format = "lines"
+
 type reader struct {
 	in     *scan.Scanner
 	out    *sink.Sink
@@ -23,6 +26,7 @@ type reader struct {
 // user has stated the format, it refuses a list that reads like CSV or COPY text.
 func Read(in *scan.Scanner, out *sink.Sink, stated bool) error {
 	r := reader{in: in, out: out, eol: scan.LineEnd(in.Peek(sink.MaxKey)), header: out.ByName()}
+	out.Format = Format
 	if !stated {
 		r.doubts = new(doubts)
 	}

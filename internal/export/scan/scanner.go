@@ -22,10 +22,11 @@ type Scanner struct {
 	Pos  int    // the first byte of Buf that is not consumed
 	Line uint64 // the line of Pos, from 1; whoever consumes a line end counts it
 
-	marks []uint64 // a bit per byte of Buf that is in set, and one at len(Buf)
-	set   *Set
-	src   io.Reader
-	err   error
+	marks   []uint64 // a bit per byte of Buf that is in set, and one at len(Buf)
+	set     *Set
+	src     io.Reader
+	err     error
+	dropped int64 // how many bytes stood before Buf
 }
 
 // New returns a Scanner at the start of src.
@@ -92,6 +93,7 @@ func (s *Scanner) More() bool {
 	from := len(s.Buf)
 	if s.Pos > 0 {
 		s.Buf = s.Buf[:copy(s.Buf, s.Buf[s.Pos:])]
+		s.dropped += int64(s.Pos)
 		s.Pos, from = 0, 0
 	}
 	have := len(s.Buf)
@@ -131,6 +133,9 @@ func (s *Scanner) At(i int) byte {
 	}
 	return s.Buf[s.Pos+i]
 }
+
+// Offset returns how many bytes of the stream were consumed.
+func (s *Scanner) Offset() int64 { return s.dropped + int64(s.Pos) }
 
 // Err returns the error that ended the stream early, if any.
 func (s *Scanner) Err() error {

@@ -20,6 +20,7 @@ const (
 	Text    // declared text, kept as it is
 	TextCI  // Text that the database compares without regard to case
 	Padded  // PostgreSQL's character(n), whose trailing spaces do not count
+	Decimal // an exact number, which keeps its fraction's digits
 	Integer // decimal digits, perhaps with leading zeros
 	UUID    // a UUID as text
 	RawUUID // a UUID as 16 bytes
@@ -60,7 +61,7 @@ func (c *Cell) plain() bool {
 		return len(c.Text) > 0 && !Suspect(c.Text) && utf8.Valid(c.Text)
 	case Text, TextCI:
 		return utf8.Valid(c.Text)
-	case Integer:
+	case Integer, Decimal:
 		return len(c.Text) > 0 && c.Text[0] > '0' && c.Text[0] <= '9'
 	}
 	return false
@@ -74,7 +75,7 @@ func (c Cell) spell(dst []byte) ([]byte, error) {
 	switch c.Kind {
 	case Padded:
 		return append(dst, bytes.TrimRight(c.Text, " ")...), nil
-	case Integer:
+	case Integer, Decimal:
 		return appendInteger(dst, c.Text), nil
 	case UUID:
 		return append(dst, bytes.ToLower(c.Text)...), nil

@@ -1,0 +1,80 @@
+package export
+
+import (
+	"bytes"
+	"errors"
+	"regexp"
+	"strings"
+
+	"github.com/bloomery-dev/bloomery/internal/export/aligned"
+	"github.com/bloomery-dev/bloomery/internal/export/delimited"
+	"github.com/bloomery-dev/bloomery/internal/export/jsonrows"
+	"github.com/bloomery-dev/bloomery/internal/export/lines"
+	"github.com/bloomery-dev/bloomery/internal/export/parquetfile"
+	"github.com/bloomery-dev/bloomery/internal/export/scan"
+	"github.com/bloomery-dev/bloomery/internal/export/sqldump"
+)
+
+// formats has the values of --format.
+var formats = []string{
+	lines.Format,
+	delimited.CSV, delimited.TSV, delimited.Raw, delimited.PGCopy, delimited.MySQLBatch, delimited.MySQLOutfile,
+	sqldump.Postgres, sqldump.MySQL, sqldump.SQLite,
+	jsonrows.JSON, jsonrows.Escaped,
+	parquetfile.Format,
+}
+
+// readText reads a text in the stated format, or else in the one that its start shows.
+func (c *content) readText(in *scan.Scanner) error {
+	start := in.Peek(16 << 10)
+	if len(start) < 16<<10 && len(bytes.TrimSpace(start)) == 0 {
+		if c.AllowEmpty {
+			return nil
+		}
+		return errors.New("it is empty, as a failed export leaves it; export again, or give --allow-empty if it should have no keys")
+	}
+	detect := c.Format == "" && c.separator == 0
+	if detect {
+		if err := refuseText(start); err != nil {
+			return err
+		}
+	}
+	switch f := c.Format; {
+	case f == lines.Format:
+		return lines.Read(in, c.out, true)
+	case f == sqldump.Postgres || f == sqldump.MySQL || f == sqldump.SQLite || detect && sqldump.Detect(start):
+		stated, err := sqldump.Read(in, c.out, f, c.AllowNoTrailer)
+		c.notAfter(stated)
+		return err
+	case f == jsonrows.JSON || f == jsonrows.Escaped || detect && jsonrows.Detect(start):
+		return jsonrows.Read(in, c.out, f)
+	case detect && aligned.Detect(start):
+		return aligned.Read(in, c.out)
+	}
+	name := strings.TrimSuffix(strings.TrimSuffix(c.name, ".gz"), ".zst")
+	err := delimited.Read(in, c.out, delimited.Hints{Format: c.Format, Separator: c.separator, NamedCSV: strings.HasSuffix(name, ".csv")})
+	if errors.Is(err, delimited.ErrList) {
+		return lines.Read(in, c.out, false)
+	}
+	return err
+}
+
+// notRows lists texts that would otherwise pass for a list of keys.
+var notRows = []struct {
+	start *regexp.Regexp
+	hint  string
+}{
+	{regexp.MustCompile(`^(?:(?:[^\x00]\x00){2}|(?:\x00[^\x00]){2})`), "every other byte is zero, as in UTF-16 without a byte-order mark; give --encoding utf-16le or utf-16be"},
+	{regexp.MustCompile("^```\\w*\r?\n"), "this is a Markdown code fence; remove it and the last line"},
+	{regexp.MustCompile(`(?i)^\s*<(?:\?xml |!doctype html|html[ >])`), "this is XML or a web page; export as CSV, JSON or SQL"},
+	{regexp.MustCompile(`^(?:ERROR(?: \d+ \(\w+\)|: {2})|(?:psql|pg_dump): error: |(?:mysqldump|mariadb-dump): Got error)`), "this is a tool's error message; export again"},
+}
+
+func refuseText(start []byte) error {
+	for _, text := range notRows {
+		if text.start.Match(start) {
+			return errors.New("line 1: " + text.hint + ", or give --format lines if each line is one key")
+		}
+	}
+	return nil
+}

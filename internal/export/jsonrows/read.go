@@ -1,0 +1,199 @@
+// Package jsonrows reads JSON Lines and JSON arrays, with mongoexport's wrappers.
+package jsonrows
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+
+	"github.com/bloomery-dev/bloomery/internal/export/scan"
+	"github.com/bloomery-dev/bloomery/internal/export/sink"
+)
+
+// The values of --format that this package reads.
+const (
+	JSON = "json"
+	// Escaped is JSON that went through COPY or mysql -B, which double every backslash.
+	Escaped = "json-escaped"
+)
+
+var opening = regexp.MustCompile(`^\s*(?:(?://[^\n]*\n\s*)*(?:\[\s*)?\{\s*(?:"(?:[^"\\\n]|\\.)*"\s*:|\}\s*,?\s*\{)|\[\s*\]\s*$|\[\s*(?:\[\s*)?(?:"(?:[^"\\\n]|\\.)*"|-?\d[\d.eE+-]*|null)\s*(?:,|\]\s*\]?\s*$))`)
+
+// Detect reports whether a text that starts with sample is JSON records.
+func Detect(sample []byte) bool { return opening.Match(sample) }
+
+type reader struct {
+	lexer
+	out   *sink.Sink
+	cells []sink.Cell
+	found []match // how each part of the key was found in this record
+	seen  []bool  // whether it was in any record
+	root  *object
+	first []sink.Column // the fields of the first record
+	rows  uint64
+
+	arrayRows bool
+	subtype   sink.Cell
+	decoded   []byte
+}
+
+// Read passes the key of each record to out. format is empty unless the user has stated it.
+func Read(in *scan.Scanner, out *sink.Sink, format string) error {
+	if format == Escaped {
+		in = scan.New(undoubler{in})
+	}
+	in.Mark(stops)
+	r := &reader{lexer: lexer{in: in, undoubled: format != ""}, out: out}
+	out.Format = JSON
+	if err := r.records(); err != nil {
+		return err
+	}
+	if r.doubledKey > 0 && !r.undoubled {
+		return out.Errorf(r.doubledKey, "every backslash in the file is doubled, as COPY and mysql -B do to JSON; give --format %s if one of those wrote it, or --format json if the key has a backslash", Escaped)
+	}
+	for i, seen := range r.seen {
+		if !seen && r.rows > 0 {
+			return fmt.Errorf("no record has the field %q; give --column a name or a dotted path; the first has: %s", out.ColumnsRead[i], sink.ListColumns(r.first))
+		}
+	}
+	return nil
+}
+
+// records reads the values of the file, and those of each array among them.
+func (r *reader) records() error {
+	for inArray := false; ; {
+		c := r.space()
+		if c == '[' && !inArray && !r.arrayIsRecord() {
+			r.in.Pos++
+			if inArray = r.space() != ']'; !inArray {
+				r.in.Pos++
+			}
+			continue
+		}
+		if !inArray && !r.in.Need(1) {
+			return nil
+		}
+		line := r.in.Line
+		if err := r.record(c); err != nil {
+			return err
+		}
+		if r.err == nil && inArray {
+			inArray = r.separator(']')
+		}
+		if r.err != nil {
+			return r.explain()
+		}
+		r.rows++
+		if err := r.out.Row(line, r.cells); err != nil {
+			return err
+		}
+	}
+}
+
+var arrayLines = regexp.MustCompile(`^\[[^\n{]*\]\r?\n\s*\[`)
+
+// arrayIsRecord reports whether the file has one array a line, each of them a row.
+func (r *reader) arrayIsRecord() bool {
+	if r.rows == 0 {
+		r.arrayRows = arrayLines.Match(r.in.Peek(sink.MaxKey))
+	}
+	return r.arrayRows
+}
+
+func (r *reader) explain() error {
+	hint := "fix or export the file again"
+	switch {
+	case !errors.Is(r.err, errSyntax):
+		return r.out.Errorf(r.in.Line, "%w", r.err)
+	case !r.in.Need(1):
+		return r.out.Errorf(r.in.Line, "the JSON is cut off; copy or export the file again")
+	case r.doubled && !r.undoubled:
+		hint = "every backslash is doubled, as COPY and mysql -B do to JSON, so give --format " + Escaped
+	case r.rows == 0:
+		hint += ", or give --format lines if each line is one key"
+	}
+	return r.out.Errorf(r.in.Line, "%w at %s; %s", r.err, sink.Quote(r.in.Peek(24)), hint)
+}
+
+// record reads one value, which starts with c, into the cells.
+func (r *reader) record(c byte) error {
+	if r.cells == nil {
+		if err := r.choose(c); err != nil || r.err != nil {
+			return err
+		}
+	}
+	for i := range r.cells {
+		r.cells[i].Kind, r.found[i] = sink.Null, notFound
+	}
+	switch {
+	case r.root == nil:
+		r.keyValue(0, exact)
+	case c == '{' && !r.root.positional:
+		r.object(r.root)
+	case c == '[' && r.root.positional:
+		r.array(r.root)
+	default:
+		r.fail(errSyntax)
+	}
+	return nil
+}
+
+// choose settles the key's fields with the help of the first record, which it leaves unread.
+func (r *reader) choose(c byte) error {
+	names := r.out.Columns
+	ahead := lexer{in: scan.Of(r.in.Peek(scan.Window))}
+	ahead.in.Mark(stops)
+	r.first = ahead.fields()
+	switch {
+	case c == '{' && !r.out.ByName() || c != '{':
+		if ahead.err != nil && (r.first == nil || len(names) == 0) {
+			if r.skip(0); r.err == nil {
+				return errors.New("the first record is too long to list its fields; give --column a name")
+			}
+			return nil
+		}
+		picks, err := r.out.Choose(r.first)
+		if err != nil {
+			return err
+		}
+		names = nil
+		for _, at := range picks {
+			names = append(names, r.first[at].Name)
+		}
+	default:
+		names = append([]string(nil), names...)
+		for i, name := range names {
+			if at, ok := sink.Position(name); ok && at < len(r.first) {
+				names[i] = r.first[at].Name
+			}
+		}
+	}
+	r.out.ColumnsRead = names
+	if c == '{' || c == '[' {
+		r.root = &object{positional: c == '['}
+		for part, name := range names {
+			r.root.paths = append(r.root.paths, path{name, part, exact})
+		}
+	} else if len(names) > 1 {
+		return errors.New("the records are single values; give --column once, or not at all")
+	}
+	r.cells, r.found, r.seen = make([]sink.Cell, len(names)), make([]match, len(names)), make([]bool, len(names))
+	return nil
+}
+
+// undoubler reads a stream with each pair of backslashes turned into one.
+type undoubler struct{ in *scan.Scanner }
+
+func (u undoubler) Read(p []byte) (n int, err error) {
+	for ; n < len(p); n++ {
+		if !u.in.Need(1) {
+			return n, io.EOF
+		}
+		if p[n] = u.in.At(0); p[n] == '\\' && u.in.At(1) == '\\' {
+			u.in.Pos++
+		}
+		u.in.Pos++
+	}
+	return n, nil
+}
