@@ -26,7 +26,7 @@ const (
 // straight into it, so it keeps none of their memory.
 //
 // The pipe's mutex guards a batch until a lane takes it. The lane then fills in
-// the answers and closes done, after which the callers read them.
+// the answers and finishes it, after which the callers read them.
 type batch struct {
 	requests []*request
 	// byFilter finds the request that a check joins.
@@ -35,7 +35,14 @@ type batch struct {
 	// calls counts the callers that joined, and quit those that stopped waiting.
 	calls, quit int
 
-	done chan struct{}
+	// alarm is the earliest of the callers' alarms, or nil.
+	alarm *alarm
+
+	// wake is closed to wake the callers: when the batch is finished, and before
+	// that to let them look at their alarms, in which case it is replaced. Waiting
+	// on this alone costs a call much less than a select with its alarm would.
+	wake     chan struct{}
+	finished atomic.Bool
 	// err is the failure of the whole batch.
 	err error
 	// users counts who may still touch the batch. One that a caller quit, or
@@ -67,9 +74,17 @@ var batches = sync.Pool{New: func() any { return &batch{byFilter: map[string]*re
 // newBatch returns an empty batch with one user.
 func newBatch() *batch {
 	b := batches.Get().(*batch)
-	b.done = make(chan struct{})
+	b.wake, b.alarm = make(chan struct{}), nil
+	b.finished.Store(false)
 	b.users.Store(1)
 	return b
+}
+
+// finish is for the lane that has taken b back from its pipe.
+func (b *batch) finish(err error) {
+	b.err = err
+	b.finished.Store(true)
+	close(b.wake)
 }
 
 func (b *batch) release() {

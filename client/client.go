@@ -90,6 +90,15 @@ func (c *Client) connect(addr string, options []grpc.DialOption) error {
 // leave sends later calls to the node after n, unless they have moved on already.
 func (c *Client) leave(n *node) { c.current.CompareAndSwap(n, n.next) }
 
+// wakeLate wakes the callers whose alarm has rung.
+func (c *Client) wakeLate() {
+	for _, n := range c.nodes {
+		for op := range n.pipes {
+			n.pipes[op].wakeLate()
+		}
+	}
+}
+
 // Close ends the connections. Calls in progress, and later ones, fail with [ErrClosed].
 func (c *Client) Close() error {
 	if c.life.Err() != nil {

@@ -53,8 +53,7 @@ func (p *pipe) run(ctx context.Context, l *lane, first *batch) {
 	p.mu.Lock()
 	l.cancel()
 	if l.batch != nil {
-		l.batch.err = err
-		close(l.batch.done)
+		l.batch.finish(err)
 	}
 	if l.busy {
 		p.busy--
@@ -88,9 +87,8 @@ func (p *pipe) serve(ctx context.Context, l *lane, first *batch) error {
 			return badReply("it answers no request")
 		}
 		err := replies.answer(b)
-		b.err = err
 		crowd := b.calls > 1
-		close(b.done)
+		b.finish(err)
 		if err != nil {
 			return err
 		}

@@ -38,7 +38,7 @@ const writeBytes = wire.MaxMessageBytes - 1<<10
 var operations = [...]operation{
 	opCheck: {
 		method: pb.FilterService_CheckStream_FullMethodName, merges: true, partBytes: batchBytes,
-		lanes: 4, eagerCalls: 32, eagerBytes: 4 << 10,
+		lanes: 4, eagerCalls: 64, eagerBytes: 4 << 10,
 		newReader: readerOf[pb.CheckStreamResponse](readCheck),
 	},
 	opAdd: {

@@ -81,7 +81,7 @@ func (c *Client) send(ctx context.Context, op int, to part, keys []string, flags
 		policy = &c.checks
 	}
 	shared := policy.first.take()
-	alarm := shared.rang
+	alarm := shared
 	if _, ok := ctx.Deadline(); ok && policy.patience == 0 {
 		alarm = nil
 	}

@@ -4,15 +4,10 @@ import (
 	"context"
 	"slices"
 	"sync"
-	"time"
 )
 
-const (
-	// maxQueued bounds the batches that wait for a lane.
-	maxQueued = 256
-	// abandonAfter is how long a lane waits for a reply that nobody wants any more.
-	abandonAfter = 250 * time.Millisecond
-)
+// maxQueued bounds the batches that wait for a lane.
+const maxQueued = 256
 
 // pipe gathers the concurrent calls of one operation on one node into batches,
 // and hands the batches to lanes.
@@ -41,7 +36,7 @@ type part struct {
 
 // exchange sends keys with whatever else has gathered, and fills in one flag for
 // each. It gives up when ctx ends, or with errSilent when alarm rings.
-func (p *pipe) exchange(ctx context.Context, alarm <-chan struct{}, to part, keys []string, flags []bool, out *proof) error {
+func (p *pipe) exchange(ctx context.Context, alarm *alarm, to part, keys []string, flags []bool, out *proof) error {
 	p.mu.Lock()
 	if n := len(p.queue); n == 0 || !p.queue[n-1].hasRoom(to.size) {
 		if n == maxQueued {
@@ -61,18 +56,15 @@ func (p *pipe) exchange(ctx context.Context, alarm <-chan struct{}, to part, key
 	b.size += to.size
 	b.calls++
 	b.users.Add(1)
+	if alarm != nil && alarm != b.alarm && (b.alarm == nil || alarm.set.Before(b.alarm.set)) {
+		b.alarm = alarm
+	}
+	wake := b.wake
 	p.dispatchAndUnlock(false)
 
-	select {
-	case <-b.done:
-	case <-alarm:
-		if p.quit(b) {
-			return errSilent
-		}
-	case <-ctx.Done():
-		if p.quit(b) {
-			return ctx.Err()
-		}
+	if err := p.wait(ctx, b, wake, alarm); err != nil {
+		p.quit(b)
+		return err
 	}
 	err := b.err
 	if err == nil {
@@ -136,36 +128,4 @@ func (p *pipe) freeLane() *lane {
 		i++
 	}
 	return &p.lanes[i]
-}
-
-// quit notes that a caller no longer waits for b, unless b is done. A batch that
-// all its callers quit is not sent; if it was, and still gets no reply, its node
-// counts as hung and its lane gets a new stream.
-func (p *pipe) quit(b *batch) bool {
-	select {
-	case <-b.done:
-		return false
-	default:
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if b.quit++; b.quit < b.calls {
-		return true
-	}
-	if i := slices.Index(p.queue, b); i >= 0 {
-		p.queue = slices.Delete(p.queue, i, i+1)
-		return true
-	}
-	time.AfterFunc(abandonAfter, func() {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		for i := range p.lanes {
-			if l := &p.lanes[i]; l.batch == b {
-				l.batch = nil
-				l.cancel()
-				p.client.leave(p.node)
-			}
-		}
-	})
-	return true
 }

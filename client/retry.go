@@ -35,7 +35,7 @@ func (c *Client) setPolicies(config config) {
 		if len(c.nodes) > 1 {
 			p.patience = min(p.timeout*2/5, 2*time.Second)
 		}
-		p.first.after = cmp.Or(p.patience, p.timeout)
+		p.first.after, p.first.ring = cmp.Or(p.patience, p.timeout), c.wakeLate
 	}
 }
 
