@@ -4,6 +4,7 @@ package delimited
 
 import (
 	"errors"
+	"math/bits"
 
 	"github.com/bloomery-dev/bloomery/internal/export/scan"
 	"github.com/bloomery-dev/bloomery/internal/export/sink"
@@ -45,6 +46,7 @@ type parser struct {
 	evidence
 	slots     *sink.Slots
 	emptyKind sink.Kind // what an unquoted empty cell is
+	between   byte      // sep, or if there is one column a byte that is never marked
 	blank     bool      // the last row had only empty cells
 	crlf      bool      // the last row ended in CRLF
 	quotedAt  int       // how many cells of the last row were quoted
@@ -66,7 +68,10 @@ func newParser(in *scan.Scanner, d dialect) *parser {
 		stops += `\`
 	}
 	in.Mark(scan.NewSet(stops))
-	p := &parser{in: in, dialect: d}
+	p := &parser{in: in, dialect: d, between: d.sep}
+	if d.sep == d.eol {
+		p.between = 0
+	}
 	if d.escapes < likely && (d.quotes >= likely || d.sep == d.eol) {
 		p.emptyKind = sink.Null
 	}
@@ -77,20 +82,22 @@ func newParser(in *scan.Scanner, d dialect) *parser {
 func (p *parser) row() (int, error) {
 	in := p.in
 	buf, marks, pos := in.Buf, in.Marks(), in.Pos
-	sep, eol, slots := p.sep, p.eol, p.slots
 	filled := 0
 	p.quotedAt = 0
 	for col := 0; ; col++ {
-		c := slots.At(col)
-		end := marks.Next(pos)
-		if end < len(buf) && !p.spaced {
-			if stop := buf[end]; stop == eol {
+		if !p.spaced {
+			from := pos
+			var skipped, end int
+			skipped, pos, end = skipPlain(buf, marks, pos, p.slots.Gap(col), p.between)
+			col += skipped
+			filled |= pos - from - skipped
+			if c := p.slots.At(col); end < len(buf) && buf[end] == p.eol {
 				text := p.endLine(buf[pos:end], c)
 				p.plain(c, text)
 				in.Pos, p.blank = end+1, filled|len(text) == 0
 				in.Line++
 				return col + 1, nil
-			} else if stop == sep {
+			} else if end < len(buf) && buf[end] == p.sep {
 				p.plain(c, buf[pos:end])
 				filled |= end - pos
 				pos = end + 1
@@ -98,12 +105,27 @@ func (p *parser) row() (int, error) {
 			}
 		}
 		in.Pos = pos
-		size, last, err := p.cell(c, col > 0)
+		size, last, err := p.cell(p.slots.At(col), col > 0)
 		if filled |= size; last || err != nil {
 			p.blank = filled == 0
 			return col + 1, err
 		}
 		buf, pos = in.Buf, in.Pos
+	}
+}
+
+// skipPlain passes up to n cells that hold no marked byte and end in sep. It returns
+// how many it passed, and the start and the first marked byte of the next.
+func skipPlain(buf []byte, marks scan.Marks, pos, n int, sep byte) (skipped, start, stop int) {
+	for base := pos; ; base += scan.Span {
+		for word := marks.From(base); word != 0; word &= word - 1 {
+			end := base + bits.TrailingZeros64(word)
+			if uint(end) >= uint(len(buf)) || buf[end] != sep || skipped == n {
+				return skipped, pos, end
+			}
+			skipped++
+			pos = end + 1
+		}
 	}
 }
 

@@ -42,6 +42,13 @@ func (l *lexer) fail(err error) {
 
 // space consumes white space and returns the next byte, or 0 at the end.
 func (l *lexer) space() byte {
+	if in := l.in; in.Pos < len(in.Buf) && in.Buf[in.Pos] > ' ' {
+		return in.Buf[in.Pos]
+	}
+	return l.longSpace()
+}
+
+func (l *lexer) longSpace() byte {
 	for in := l.in; in.Need(1); in.Pos++ {
 		switch c := in.Buf[in.Pos]; c {
 		case '\n':

@@ -4,104 +4,67 @@ import (
 	"bytes"
 	"fmt"
 	"strconv"
-	"strings"
+
+	"github.com/bloomery-dev/bloomery/internal/export/scan"
 )
-
-// match says how well a field's name agrees with --column.
-type match uint8
-
-const (
-	notFound match = iota
-	loose          // but for letter case
-	exact
-)
-
-// path is what is left of a key part's dotted path.
-type path struct {
-	rest  string
-	part  int
-	match match
-}
-
-// object is a place in the records where parts of the key are, or are below.
-type object struct {
-	paths      []path
-	positional bool
-	// fields remembers the last object here. The next one nearly always has the same
-	// names in the same order, which then need neither parsing nor matching.
-	fields []field
-}
-
-type field struct {
-	name     string
-	resolved bool
-	head     []byte // as written, from the comma or brace before the name up to the value; nil if unknown
-	parts    []path // those that end here
-	below    *object
-}
-
-// maxRemembered bounds the fields that an object remembers, and the size of their heads.
-const maxRemembered = 256
-
-// resolve works out what a field with the given name holds.
-func (o *object) resolve(name string) (f field) {
-	for _, p := range o.paths {
-		if len(p.rest) < len(name) || !strings.EqualFold(p.rest[:len(name)], name) {
-			continue
-		}
-		if p.rest[:len(name)] != name {
-			p.match = loose
-		}
-		if p.rest = p.rest[len(name):]; p.rest == "" {
-			f.parts = append(f.parts, p)
-		} else if p.rest[0] == '.' {
-			if f.below == nil {
-				f.below = &object{}
-			}
-			p.rest = p.rest[1:]
-			f.below.paths = append(f.below.paths, p)
-		}
-	}
-	return f
-}
 
 // object reads an object from its opening brace.
 func (r *reader) object(o *object) {
 	in := r.in
-	buf, marks, pos := in.Buf, in.Marks(), in.Pos
-	for i := 0; ; i++ {
-		var f *field
-		if i < len(o.fields) {
-			f = &o.fields[i]
+	for i := 0; r.err == nil; i++ {
+		var atValue bool
+		i, in.Pos, atValue = skipKnown(in.Buf, in.Marks(), in.Pos, o.fields, i)
+		if atValue {
+			r.value(&o.fields[i])
+			continue
 		}
-		if f != nil && len(f.head) > 0 && len(buf)-pos > len(f.head) && string(buf[pos:pos+len(f.head)]) == string(f.head) {
-			pos += len(f.head)
-			// Most values are skipped, and are a number or a string without escapes.
-			if c, skipped := buf[pos], f.parts == nil && f.below == nil; skipped && c == '"' {
-				end := marks.Next(pos + 1)
-				for end < len(buf) && (buf[end] == ',' || buf[end]|0x20 == '}') {
-					end = marks.Next(end + 1)
-				}
-				if end < len(buf) && buf[end] == '"' {
-					pos = end + 1
-					continue
-				}
-			} else if end := marks.Next(pos); skipped && startsBare[c] && end < len(buf) {
-				pos = end
+		if i < len(o.fields) {
+			if head := o.fields[i].head; len(head) > shortHead && bytes.HasPrefix(in.Buf[in.Pos:], head) {
+				in.Pos += len(head)
+				r.value(&o.fields[i])
 				continue
 			}
-			in.Pos = pos
-		} else if in.Pos = pos; i > 0 && pos < len(buf) && buf[pos] == '}' {
+		}
+		if i > 0 && in.Pos < len(in.Buf) && in.Buf[in.Pos] == '}' {
 			in.Pos++
 			return
-		} else if f = r.newField(o, i); f == nil {
+		}
+		f := r.newField(o, i)
+		if f == nil {
 			return
 		}
-		if r.value(f); r.err != nil {
-			return
-		}
-		buf, pos = in.Buf, in.Pos
+		r.value(f)
 	}
+}
+
+// skipKnown passes fields, from the one numbered i, while they have the remembered heads,
+// hold no part of the key, and are numbers or strings without escapes, as most are. It returns
+// the field and the position at which it stopped, and whether that is past the field's head.
+func skipKnown(buf []byte, marks scan.Marks, pos int, fields []field, i int) (int, int, bool) {
+	for ; i < len(fields) && pos+shortHead < len(buf); i++ {
+		f := &fields[i]
+		if !f.short.starts((*[shortHead]byte)(buf[pos:])) {
+			break
+		}
+		pos += len(f.head)
+		end := marks.Next(pos + 1)
+		switch c := buf[pos]; {
+		case f.wanted:
+			return i, pos, true
+		case c == '"':
+			for end < len(buf) && (buf[end] == ',' || buf[end]|0x20 == '}') {
+				end = marks.Next(end + 1)
+			}
+			if end == len(buf) || buf[end] != '"' {
+				return i, pos, true
+			}
+			end++
+		case !startsBare[c] || end == len(buf):
+			return i, pos, true
+		}
+		pos = end
+	}
+	return i, pos, false
 }
 
 // newField reads up to the value of an object's field i, and returns nil if the object has ended.
@@ -129,6 +92,7 @@ func (r *reader) newField(o *object, i int) *field {
 	if size := in.Offset() - start; size <= int64(len(ahead)) && in.Line == line && window == in.Offset()-int64(in.Pos) {
 		f.head = append(f.head, ahead[:size]...)
 	}
+	f.short, f.wanted = newPrefix(f.head), f.parts != nil || f.below != nil
 	return f
 }
 

@@ -65,11 +65,11 @@ func (r *reader) window() error {
 	r.doubts.see(buf[start:], line, r.eol)
 	valid := utf8.Valid(buf[start:])
 	quick := valid && out.Settled()
-	marks, base := in.Marks(), start&^63
-	for word := marks[start>>6] >> (start & 63) << (start & 63); start < len(buf); word &= word - 1 {
+	marks, base := in.Marks(), start
+	for word := marks.From(base); start < len(buf); word &= word - 1 {
 		for word == 0 {
-			base += 64
-			word = marks[base>>6]
+			base += scan.Span
+			word = marks.From(base)
 		}
 		end := base + bits.TrailingZeros64(word)
 		key := scan.TrimCR(buf[start:end])

@@ -5,7 +5,6 @@ package scan
 import (
 	"errors"
 	"io"
-	"math/bits"
 )
 
 const (
@@ -22,7 +21,7 @@ type Scanner struct {
 	Pos  int    // the first byte of Buf that is not consumed
 	Line uint64 // the line of Pos, from 1; whoever consumes a line end counts it
 
-	marks   []uint64 // a bit per byte of Buf that is in set, and one at len(Buf)
+	marks   Marks // a bit per byte of Buf that is in set, and one at len(Buf)
 	set     *Set
 	src     io.Reader
 	err     error
@@ -45,7 +44,7 @@ func Of(text []byte) *Scanner {
 
 func sized(n int) *Scanner {
 	words := n/64 + 1
-	return &Scanner{Buf: make([]byte, 0, words*64), Line: 1, marks: make([]uint64, words)}
+	return &Scanner{Buf: make([]byte, 0, words*64), Line: 1, marks: make(Marks, 8*(words+1))}
 }
 
 // Mark makes Next stop at the bytes of set.
@@ -61,9 +60,8 @@ func (s *Scanner) markFrom(from int) {
 		return
 	}
 	first, last := from/64, len(s.Buf)/64
-	s.set.mark(s.marks[first:last+1], s.Buf[first*64:(last+1)*64])
-	end := uint64(1) << (len(s.Buf) % 64)
-	s.marks[last] = s.marks[last]&(end-1) | end
+	s.set.mark(s.marks[first*8:(last+1)*8], s.Buf[first*64:(last+1)*64])
+	s.marks[len(s.Buf)/8] |= 1 << (len(s.Buf) % 8)
 }
 
 // Marks is the bitmap behind Next, valid until the window moves.
@@ -71,19 +69,6 @@ func (s *Scanner) Marks() Marks { return s.marks }
 
 // Next returns the index of the first marked byte at or after from, or len(Buf).
 func (s *Scanner) Next(from int) int { return s.Marks().Next(from) }
-
-// Marks has a bit for each marked byte of a window, and one for its end.
-type Marks []uint64
-
-// Next returns the first set bit at or after from.
-func (m Marks) Next(from int) int {
-	for {
-		if w := m[from>>6] >> (from & 63); w != 0 {
-			return from + bits.TrailingZeros64(w)
-		}
-		from = (from | 63) + 1
-	}
-}
 
 // More drops what was consumed and reads on. It reports whether bytes were added.
 func (s *Scanner) More() bool {
@@ -128,7 +113,14 @@ func (s *Scanner) Peek(n int) []byte {
 
 // At returns the byte at offset i from Pos, or 0 past the end.
 func (s *Scanner) At(i int) byte {
-	if !s.Need(i + 1) {
+	if s.Pos+i < len(s.Buf) {
+		return s.Buf[s.Pos+i]
+	}
+	return s.fetch(i)
+}
+
+func (s *Scanner) fetch(i int) byte {
+	if !s.fill(i + 1) {
 		return 0
 	}
 	return s.Buf[s.Pos+i]

@@ -18,15 +18,11 @@ func NewSet(members string) *Set {
 	return &s
 }
 
-// markPortable sets bit i of dst if src[i] is a member. src has 64 bytes per word of dst.
-func (s *Set) markPortable(dst []uint64, src []byte) {
+// markPortable sets bit i of dst if src[i] is a member. src has 8 bytes per byte of dst.
+func (s *Set) markPortable(dst, src []byte) {
 	m := &s.member
 	for i := range dst {
-		var word uint64
-		for shift := 0; shift < 64; shift += 8 {
-			b := (*[8]byte)(src[i*64+shift:])
-			word |= uint64(m[b[0]]|m[b[1]]<<1|m[b[2]]<<2|m[b[3]]<<3|m[b[4]]<<4|m[b[5]]<<5|m[b[6]]<<6|m[b[7]]<<7) << shift
-		}
-		dst[i] = word
+		b := (*[8]byte)(src[i*8:])
+		dst[i] = m[b[0]] | m[b[1]]<<1 | m[b[2]]<<2 | m[b[3]]<<3 | m[b[4]]<<4 | m[b[5]]<<5 | m[b[6]]<<6 | m[b[7]]<<7
 	}
 }

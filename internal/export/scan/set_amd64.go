@@ -2,15 +2,15 @@ package scan
 
 import "golang.org/x/sys/cpu"
 
-func (s *Set) mark(dst []uint64, src []byte) {
+func (s *Set) mark(dst, src []byte) {
 	if cpu.X86.HasAVX2 {
-		markAVX2(&dst[0], &src[0], len(dst), &s.nibbles)
+		markAVX2(&dst[0], &src[0], len(dst)/8, &s.nibbles)
 	} else {
 		s.markPortable(dst, src)
 	}
 }
 
-// markAVX2 is markPortable for one or more words.
+// markAVX2 is markPortable for one or more words of 64 bits.
 //
 //go:noescape
-func markAVX2(dst *uint64, src *byte, words int, nibbles *[16]byte)
+func markAVX2(dst, src *byte, words int, nibbles *[16]byte)

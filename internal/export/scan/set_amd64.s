@@ -12,7 +12,7 @@
 	VPCMPEQB  Y3, Y4, Y4  \
 	VPMOVMSKB Y4, out
 
-// func markAVX2(dst *uint64, src *byte, words int, nibbles *[16]byte)
+// func markAVX2(dst, src *byte, words int, nibbles *[16]byte)
 TEXT ·markAVX2(SB), NOSPLIT, $0-32
 	MOVQ           dst+0(FP), DI
 	MOVQ           src+8(FP), SI

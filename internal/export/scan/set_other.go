@@ -2,4 +2,4 @@
 
 package scan
 
-func (s *Set) mark(dst []uint64, src []byte) { s.markPortable(dst, src) }
+func (s *Set) mark(dst, src []byte) { s.markPortable(dst, src) }

@@ -54,13 +54,14 @@ func (c *Cell) Reset(kind Kind) {
 // Overflowed reports whether Add may have dropped text.
 func (c *Cell) Overflowed() bool { return len(c.Text) > maxCell }
 
-// plain reports whether the cell's text is its key, with nothing to check.
+// plain reports whether the cell's text is its key, with nothing to check but its UTF-8.
+// Flush checks that of a whole batch, which is sound as no key starts inside a character.
 func (c *Cell) plain() bool {
 	switch c.Kind {
 	case Untyped, String:
-		return len(c.Text) > 0 && !Suspect(c.Text) && utf8.Valid(c.Text)
+		return len(c.Text) > 0 && !Suspect(c.Text) && utf8.RuneStart(c.Text[0])
 	case Text, TextCI:
-		return utf8.Valid(c.Text)
+		return len(c.Text) == 0 || utf8.RuneStart(c.Text[0])
 	case Integer, Decimal:
 		return len(c.Text) > 0 && c.Text[0] > '0' && c.Text[0] <= '9'
 	}

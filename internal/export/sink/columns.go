@@ -2,6 +2,7 @@ package sink
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"unicode"
@@ -119,7 +120,8 @@ func List(names []string) string {
 // Slots says where a parser puts each cell of a row.
 type Slots struct {
 	cells []Cell
-	at    []*Cell  // by position in the row; nil for a cell that is skipped
+	at    []*Cell // by position in the row; nil for a cell that is skipped
+	gaps  []int
 	twins [][2]int // a column that the key uses twice: its second and first part
 }
 
@@ -136,6 +138,12 @@ func NewSlots(picks []int) *Slots {
 		s.at = append(s.at, make([]*Cell, max(0, at+1-len(s.at)))...)
 		s.at[at] = &s.cells[part]
 	}
+	s.gaps = make([]int, len(s.at))
+	for i := len(s.at) - 2; i >= 0; i-- {
+		if s.at[i] == nil {
+			s.gaps[i] = s.gaps[i+1] + 1
+		}
+	}
 	return s
 }
 
@@ -145,6 +153,14 @@ func (s *Slots) At(position int) *Cell {
 		return s.at[position]
 	}
 	return nil
+}
+
+// Gap returns how many cells from a position on are not part of the key.
+func (s *Slots) Gap(position int) int {
+	if position < len(s.gaps) {
+		return s.gaps[position]
+	}
+	return math.MaxInt32
 }
 
 // Cells returns the key's cells, once the parser has filled them.

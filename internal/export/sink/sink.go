@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"unicode/utf8"
 )
 
 const (
@@ -162,6 +163,10 @@ func (s *Sink) Push(at uint64, key []byte) (full bool) {
 // Flush emits the keys that have gathered.
 func (s *Sink) Flush() error {
 	keys := s.batch[:s.n]
+	if !s.Verbatim && !utf8.Valid(s.arena) {
+		i := slices.IndexFunc(keys, func(key []byte) bool { return !utf8.Valid(key) })
+		return s.notUTF8(s.places[i], keys[i])
+	}
 	s.n, s.arena = 0, s.arena[:0]
 	if len(keys) == 0 {
 		return nil

@@ -43,7 +43,7 @@ func (s *Sink) vet(at uint64, c Cell, l *looks, header bool) (Cell, error) {
 	case s.Verbatim:
 		return c, nil
 	case !utf8.Valid(c.Text):
-		return c, s.Errorf(at, "the key %s is not UTF-8; give the file's encoding (such as --encoding windows-1252 or --encoding gbk), or --binary if the column is binary", Quote(c.Text))
+		return c, s.notUTF8(at, c.Text)
 	case s.Decoded && bytes.ContainsRune(c.Text, utf8.RuneError):
 		return c, s.Errorf(at, "the key %s has bytes that the encoding does not define; check --encoding", Quote(c.Text))
 	case !textual:
@@ -69,6 +69,10 @@ func (s *Sink) vet(at uint64, c Cell, l *looks, header bool) (Cell, error) {
 		return c, s.pointZeroError(at, c.Text)
 	}
 	return c, nil
+}
+
+func (s *Sink) notUTF8(at uint64, text []byte) error {
+	return s.Errorf(at, "the key %s is not UTF-8; give the file's encoding (such as --encoding windows-1252 or --encoding gbk), or --binary if the column is binary", Quote(text))
 }
 
 // asBinary reads text as binary data: hex after \x or 0x, else the bytes themselves.

@@ -1,0 +1,90 @@
+package jsonrows
+
+import (
+	"encoding/binary"
+	"strings"
+)
+
+// match says how well a field's name agrees with --column.
+type match uint8
+
+const (
+	notFound match = iota
+	loose          // but for letter case
+	exact
+)
+
+// path is what is left of a key part's dotted path.
+type path struct {
+	rest  string
+	part  int
+	match match
+}
+
+// object is a place in the records where parts of the key are, or are below.
+type object struct {
+	paths      []path
+	positional bool
+	// fields remembers the last object here. The next one nearly always has the same
+	// names in the same order, which then need neither parsing nor matching.
+	fields []field
+}
+
+type field struct {
+	name     string
+	resolved bool
+	head     []byte // as written, from the comma or brace before the name up to the value; nil if unknown
+	parts    []path // those that end here
+	below    *object
+	wanted   bool   // it has parts or below
+	short    prefix // head, if that is short
+}
+
+// maxRemembered bounds the fields that an object remembers, and the size of their heads.
+const maxRemembered = 256
+
+// resolve works out what a field with the given name holds.
+func (o *object) resolve(name string) (f field) {
+	for _, p := range o.paths {
+		if len(p.rest) < len(name) || !strings.EqualFold(p.rest[:len(name)], name) {
+			continue
+		}
+		if p.rest[:len(name)] != name {
+			p.match = loose
+		}
+		if p.rest = p.rest[len(name):]; p.rest == "" {
+			f.parts = append(f.parts, p)
+		} else if p.rest[0] == '.' {
+			if f.below == nil {
+				f.below = &object{}
+			}
+			p.rest = p.rest[1:]
+			f.below.paths = append(f.below.paths, p)
+		}
+	}
+	return f
+}
+
+const shortHead = 24
+
+// prefix is up to shortHead bytes, in a form that is compared without a call.
+type prefix struct{ words, masks [shortHead / 8]uint64 }
+
+// newPrefix returns a prefix that nothing starts with if text is empty or too long.
+func newPrefix(text []byte) (p prefix) {
+	if len(text) == 0 || len(text) > shortHead {
+		p.words[0] = 1
+		return p
+	}
+	for i, c := range text {
+		p.words[i/8] |= uint64(c) << (i % 8 * 8)
+		p.masks[i/8] |= 0xff << (i % 8 * 8)
+	}
+	return p
+}
+
+func (p *prefix) starts(b *[shortHead]byte) bool {
+	return binary.LittleEndian.Uint64(b[:])&p.masks[0] == p.words[0] &&
+		binary.LittleEndian.Uint64(b[8:])&p.masks[1] == p.words[1] &&
+		binary.LittleEndian.Uint64(b[16:])&p.masks[2] == p.words[2]
+}
