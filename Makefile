@@ -34,3 +34,6 @@ $(TOOLS)/buf:
 
 $(TOOLS)/golangci-lint:
 	GOBIN=$(TOOLS) go install $(LINT)
+
+e2e: build
+	BLOOMERY_TEST_BINARY=$(BIN)/bloomery go test -tags e2e -p 1 -count 1 -timeout 15m -run E2E ./...

@@ -10,7 +10,7 @@ plugins:
     out: proto
     opt:
       - paths=source_relative
-      - features=marshal+unmarshal+unmarshal_unsafe+size+pool
+      - features=marshal+unmarshal+unmarshal_unsafe+size+pool+clone
       - pool=github.com/bloomery-dev/bloomery/proto/bloomery/v1.CheckRequest
       - pool=github.com/bloomery-dev/bloomery/proto/bloomery/v1.CheckResponse
       - pool=github.com/bloomery-dev/bloomery/proto/bloomery/v1.CheckStreamRequest

@@ -17,7 +17,7 @@ func clusterCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(clusterStatusCommand(), clusterAddCommand(), clusterRemoveCommand())
+	cmd.AddCommand(clusterStatusCommand(), clusterAddCommand(), clusterRemoveCommand(), recoverCommand())
 	return cmd
 }
 

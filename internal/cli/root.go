@@ -53,7 +53,7 @@ The exit status is 0 when done, 1 on failure and 2 for wrong usage.`,
 	addGroup(root, "Keys", checkCommand(), addCommand(), removeCommand())
 	addGroup(root, "Exports", importCommand(), rebuildCommand(), verifyCommand(), keysCommand())
 	addGroup(root, "Filters", createCommand(), infoCommand(), listCommand(), pauseCommand(), resumeCommand(), dropCommand(), planCommand())
-	addGroup(root, "Server", snapshotCommand(), backupCommand(), clusterCommand())
+	addGroup(root, "Server", serveCommand(), snapshotCommand(), backupCommand(), restoreCommand(), clusterCommand())
 	return root
 }
 

@@ -7,6 +7,7 @@ package bloomeryv1
 import (
 	fmt "fmt"
 	protohelpers "github.com/planetscale/vtprotobuf/protohelpers"
+	proto "google.golang.org/protobuf/proto"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	io "io"
 	unsafe "unsafe"
@@ -18,6 +19,171 @@ const (
 	// Verify that runtime/protoimpl is sufficiently up-to-date.
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
+
+func (m *GetClusterRequest) CloneVT() *GetClusterRequest {
+	if m == nil {
+		return (*GetClusterRequest)(nil)
+	}
+	r := new(GetClusterRequest)
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *GetClusterRequest) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *GetClusterResponse) CloneVT() *GetClusterResponse {
+	if m == nil {
+		return (*GetClusterResponse)(nil)
+	}
+	r := new(GetClusterResponse)
+	r.ClusterId = m.ClusterId
+	r.Node = m.Node
+	r.Leader = m.Leader
+	if rhs := m.Members; rhs != nil {
+		tmpContainer := make([]*MemberInfo, len(rhs))
+		for k, v := range rhs {
+			tmpContainer[k] = v.CloneVT()
+		}
+		r.Members = tmpContainer
+	}
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *GetClusterResponse) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *MemberInfo) CloneVT() *MemberInfo {
+	if m == nil {
+		return (*MemberInfo)(nil)
+	}
+	r := new(MemberInfo)
+	r.Name = m.Name
+	r.Address = m.Address
+	r.Role = m.Role
+	r.Problem = m.Problem
+	r.AppliedIndex = m.AppliedIndex
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *MemberInfo) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *AddMemberRequest) CloneVT() *AddMemberRequest {
+	if m == nil {
+		return (*AddMemberRequest)(nil)
+	}
+	r := new(AddMemberRequest)
+	r.Name = m.Name
+	r.Address = m.Address
+	r.Replica = m.Replica
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *AddMemberRequest) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *AddMemberResponse) CloneVT() *AddMemberResponse {
+	if m == nil {
+		return (*AddMemberResponse)(nil)
+	}
+	r := new(AddMemberResponse)
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *AddMemberResponse) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *RemoveMemberRequest) CloneVT() *RemoveMemberRequest {
+	if m == nil {
+		return (*RemoveMemberRequest)(nil)
+	}
+	r := new(RemoveMemberRequest)
+	r.Name = m.Name
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *RemoveMemberRequest) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *RemoveMemberResponse) CloneVT() *RemoveMemberResponse {
+	if m == nil {
+		return (*RemoveMemberResponse)(nil)
+	}
+	r := new(RemoveMemberResponse)
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *RemoveMemberResponse) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *DigestRequest) CloneVT() *DigestRequest {
+	if m == nil {
+		return (*DigestRequest)(nil)
+	}
+	r := new(DigestRequest)
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *DigestRequest) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *DigestResponse) CloneVT() *DigestResponse {
+	if m == nil {
+		return (*DigestResponse)(nil)
+	}
+	r := new(DigestResponse)
+	r.AppliedIndex = m.AppliedIndex
+	r.Digest = m.Digest
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *DigestResponse) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
 
 func (m *GetClusterRequest) MarshalVT() (dAtA []byte, err error) {
 	if m == nil {

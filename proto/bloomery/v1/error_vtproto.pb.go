@@ -7,6 +7,7 @@ package bloomeryv1
 import (
 	fmt "fmt"
 	protohelpers "github.com/planetscale/vtprotobuf/protohelpers"
+	proto "google.golang.org/protobuf/proto"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	io "io"
 	unsafe "unsafe"
@@ -18,6 +19,26 @@ const (
 	// Verify that runtime/protoimpl is sufficiently up-to-date.
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
+
+func (m *Failure) CloneVT() *Failure {
+	if m == nil {
+		return (*Failure)(nil)
+	}
+	r := new(Failure)
+	r.Index = m.Index
+	r.Code = m.Code
+	r.Reason = m.Reason
+	r.Message = m.Message
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *Failure) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
 
 func (m *Failure) MarshalVT() (dAtA []byte, err error) {
 	if m == nil {

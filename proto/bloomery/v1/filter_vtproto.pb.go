@@ -8,11 +8,12 @@ import (
 	binary "encoding/binary"
 	fmt "fmt"
 	protohelpers "github.com/planetscale/vtprotobuf/protohelpers"
-	durationpb "github.com/planetscale/vtprotobuf/types/known/durationpb"
-	timestamppb "github.com/planetscale/vtprotobuf/types/known/timestamppb"
+	durationpb1 "github.com/planetscale/vtprotobuf/types/known/durationpb"
+	timestamppb1 "github.com/planetscale/vtprotobuf/types/known/timestamppb"
+	proto "google.golang.org/protobuf/proto"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
-	durationpb1 "google.golang.org/protobuf/types/known/durationpb"
-	timestamppb1 "google.golang.org/protobuf/types/known/timestamppb"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	io "io"
 	math "math"
 	unsafe "unsafe"
@@ -24,6 +25,175 @@ const (
 	// Verify that runtime/protoimpl is sufficiently up-to-date.
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
+
+func (m *Settings) CloneVT() *Settings {
+	if m == nil {
+		return (*Settings)(nil)
+	}
+	r := new(Settings)
+	r.Kind = m.Kind
+	r.KeyType = m.KeyType
+	r.Capacity = m.Capacity
+	if rhs := m.ErrorRate; rhs != nil {
+		tmpVal := *rhs
+		r.ErrorRate = &tmpVal
+	}
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *Settings) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *FilterInfo) CloneVT() *FilterInfo {
+	if m == nil {
+		return (*FilterInfo)(nil)
+	}
+	r := new(FilterInfo)
+	r.Name = m.Name
+	r.Id = m.Id
+	r.Settings = m.Settings.CloneVT()
+	r.Generation = m.Generation
+	r.Keys = m.Keys
+	r.MemoryBytes = m.MemoryBytes
+	r.Layers = m.Layers
+	r.Fill = m.Fill
+	r.EstimatedErrorRate = m.EstimatedErrorRate
+	r.Paused = m.Paused
+	r.PauseReason = m.PauseReason
+	r.CreateTime = (*timestamppb.Timestamp)((*timestamppb1.Timestamp)(m.CreateTime).CloneVT())
+	r.SnapshotTime = (*timestamppb.Timestamp)((*timestamppb1.Timestamp)(m.SnapshotTime).CloneVT())
+	r.JournalSince = (*timestamppb.Timestamp)((*timestamppb1.Timestamp)(m.JournalSince).CloneVT())
+	r.JournalKeys = m.JournalKeys
+	r.RunningLoad = m.RunningLoad.CloneVT()
+	r.LoadTime = (*timestamppb.Timestamp)((*timestamppb1.Timestamp)(m.LoadTime).CloneVT())
+	r.Checks = m.Checks.CloneVT()
+	if rhs := m.Loads; rhs != nil {
+		tmpContainer := make([]*LoadReport, len(rhs))
+		for k, v := range rhs {
+			tmpContainer[k] = v.CloneVT()
+		}
+		r.Loads = tmpContainer
+	}
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *FilterInfo) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *CheckCounts) CloneVT() *CheckCounts {
+	if m == nil {
+		return (*CheckCounts)(nil)
+	}
+	r := new(CheckCounts)
+	r.Maybe = m.Maybe
+	r.Absent = m.Absent
+	r.Unproven = m.Unproven
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *CheckCounts) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *RunningLoad) CloneVT() *RunningLoad {
+	if m == nil {
+		return (*RunningLoad)(nil)
+	}
+	r := new(RunningLoad)
+	r.StartTime = (*timestamppb.Timestamp)((*timestamppb1.Timestamp)(m.StartTime).CloneVT())
+	r.FirstLoad = m.FirstLoad
+	r.KeysRead = m.KeysRead
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *RunningLoad) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *LoadReport) CloneVT() *LoadReport {
+	if m == nil {
+		return (*LoadReport)(nil)
+	}
+	r := new(LoadReport)
+	r.Kind = m.Kind
+	r.StartTime = (*timestamppb.Timestamp)((*timestamppb1.Timestamp)(m.StartTime).CloneVT())
+	r.Took = (*durationpb.Duration)((*durationpb1.Duration)(m.Took).CloneVT())
+	r.KeysRead = m.KeysRead
+	r.KeysCarried = m.KeysCarried
+	r.Before = m.Before.CloneVT()
+	r.After = m.After.CloneVT()
+	r.DryRun = m.DryRun
+	r.Failure = m.Failure
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *LoadReport) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *Size) CloneVT() *Size {
+	if m == nil {
+		return (*Size)(nil)
+	}
+	r := new(Size)
+	r.Capacity = m.Capacity
+	r.ErrorRate = m.ErrorRate
+	r.Keys = m.Keys
+	r.MemoryBytes = m.MemoryBytes
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *Size) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *Layer) CloneVT() *Layer {
+	if m == nil {
+		return (*Layer)(nil)
+	}
+	r := new(Layer)
+	r.Lines = m.Lines
+	r.LinesPerKey = m.LinesPerKey
+	r.BitsPerLine = m.BitsPerLine
+	r.Limit = m.Limit
+	r.Salt = m.Salt
+	r.Keys = m.Keys
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *Layer) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
 
 func (m *Settings) MarshalVT() (dAtA []byte, err error) {
 	if m == nil {
@@ -122,7 +292,7 @@ func (m *FilterInfo) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		dAtA[i] = 0x9a
 	}
 	if m.LoadTime != nil {
-		size, err := (*timestamppb.Timestamp)(m.LoadTime).MarshalToSizedBufferVT(dAtA[:i])
+		size, err := (*timestamppb1.Timestamp)(m.LoadTime).MarshalToSizedBufferVT(dAtA[:i])
 		if err != nil {
 			return 0, err
 		}
@@ -165,7 +335,7 @@ func (m *FilterInfo) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		dAtA[i] = 0x78
 	}
 	if m.JournalSince != nil {
-		size, err := (*timestamppb.Timestamp)(m.JournalSince).MarshalToSizedBufferVT(dAtA[:i])
+		size, err := (*timestamppb1.Timestamp)(m.JournalSince).MarshalToSizedBufferVT(dAtA[:i])
 		if err != nil {
 			return 0, err
 		}
@@ -175,7 +345,7 @@ func (m *FilterInfo) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		dAtA[i] = 0x72
 	}
 	if m.SnapshotTime != nil {
-		size, err := (*timestamppb.Timestamp)(m.SnapshotTime).MarshalToSizedBufferVT(dAtA[:i])
+		size, err := (*timestamppb1.Timestamp)(m.SnapshotTime).MarshalToSizedBufferVT(dAtA[:i])
 		if err != nil {
 			return 0, err
 		}
@@ -185,7 +355,7 @@ func (m *FilterInfo) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		dAtA[i] = 0x6a
 	}
 	if m.CreateTime != nil {
-		size, err := (*timestamppb.Timestamp)(m.CreateTime).MarshalToSizedBufferVT(dAtA[:i])
+		size, err := (*timestamppb1.Timestamp)(m.CreateTime).MarshalToSizedBufferVT(dAtA[:i])
 		if err != nil {
 			return 0, err
 		}
@@ -362,7 +532,7 @@ func (m *RunningLoad) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		dAtA[i] = 0x10
 	}
 	if m.StartTime != nil {
-		size, err := (*timestamppb.Timestamp)(m.StartTime).MarshalToSizedBufferVT(dAtA[:i])
+		size, err := (*timestamppb1.Timestamp)(m.StartTime).MarshalToSizedBufferVT(dAtA[:i])
 		if err != nil {
 			return 0, err
 		}
@@ -452,7 +622,7 @@ func (m *LoadReport) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		dAtA[i] = 0x20
 	}
 	if m.Took != nil {
-		size, err := (*durationpb.Duration)(m.Took).MarshalToSizedBufferVT(dAtA[:i])
+		size, err := (*durationpb1.Duration)(m.Took).MarshalToSizedBufferVT(dAtA[:i])
 		if err != nil {
 			return 0, err
 		}
@@ -462,7 +632,7 @@ func (m *LoadReport) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		dAtA[i] = 0x1a
 	}
 	if m.StartTime != nil {
-		size, err := (*timestamppb.Timestamp)(m.StartTime).MarshalToSizedBufferVT(dAtA[:i])
+		size, err := (*timestamppb1.Timestamp)(m.StartTime).MarshalToSizedBufferVT(dAtA[:i])
 		if err != nil {
 			return 0, err
 		}
@@ -661,15 +831,15 @@ func (m *FilterInfo) SizeVT() (n int) {
 		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
 	}
 	if m.CreateTime != nil {
-		l = (*timestamppb.Timestamp)(m.CreateTime).SizeVT()
+		l = (*timestamppb1.Timestamp)(m.CreateTime).SizeVT()
 		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
 	}
 	if m.SnapshotTime != nil {
-		l = (*timestamppb.Timestamp)(m.SnapshotTime).SizeVT()
+		l = (*timestamppb1.Timestamp)(m.SnapshotTime).SizeVT()
 		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
 	}
 	if m.JournalSince != nil {
-		l = (*timestamppb.Timestamp)(m.JournalSince).SizeVT()
+		l = (*timestamppb1.Timestamp)(m.JournalSince).SizeVT()
 		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
 	}
 	if m.JournalKeys != 0 {
@@ -686,7 +856,7 @@ func (m *FilterInfo) SizeVT() (n int) {
 		}
 	}
 	if m.LoadTime != nil {
-		l = (*timestamppb.Timestamp)(m.LoadTime).SizeVT()
+		l = (*timestamppb1.Timestamp)(m.LoadTime).SizeVT()
 		n += 2 + l + protohelpers.SizeOfVarint(uint64(l))
 	}
 	if m.Checks != nil {
@@ -723,7 +893,7 @@ func (m *RunningLoad) SizeVT() (n int) {
 	var l int
 	_ = l
 	if m.StartTime != nil {
-		l = (*timestamppb.Timestamp)(m.StartTime).SizeVT()
+		l = (*timestamppb1.Timestamp)(m.StartTime).SizeVT()
 		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
 	}
 	if m.FirstLoad {
@@ -746,11 +916,11 @@ func (m *LoadReport) SizeVT() (n int) {
 		n += 1 + protohelpers.SizeOfVarint(uint64(m.Kind))
 	}
 	if m.StartTime != nil {
-		l = (*timestamppb.Timestamp)(m.StartTime).SizeVT()
+		l = (*timestamppb1.Timestamp)(m.StartTime).SizeVT()
 		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
 	}
 	if m.Took != nil {
-		l = (*durationpb.Duration)(m.Took).SizeVT()
+		l = (*durationpb1.Duration)(m.Took).SizeVT()
 		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
 	}
 	if m.KeysRead != 0 {
@@ -1244,9 +1414,9 @@ func (m *FilterInfo) UnmarshalVT(dAtA []byte) error {
 				return io.ErrUnexpectedEOF
 			}
 			if m.CreateTime == nil {
-				m.CreateTime = &timestamppb1.Timestamp{}
+				m.CreateTime = &timestamppb.Timestamp{}
 			}
-			if err := (*timestamppb.Timestamp)(m.CreateTime).UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := (*timestamppb1.Timestamp)(m.CreateTime).UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -1280,9 +1450,9 @@ func (m *FilterInfo) UnmarshalVT(dAtA []byte) error {
 				return io.ErrUnexpectedEOF
 			}
 			if m.SnapshotTime == nil {
-				m.SnapshotTime = &timestamppb1.Timestamp{}
+				m.SnapshotTime = &timestamppb.Timestamp{}
 			}
-			if err := (*timestamppb.Timestamp)(m.SnapshotTime).UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := (*timestamppb1.Timestamp)(m.SnapshotTime).UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -1316,9 +1486,9 @@ func (m *FilterInfo) UnmarshalVT(dAtA []byte) error {
 				return io.ErrUnexpectedEOF
 			}
 			if m.JournalSince == nil {
-				m.JournalSince = &timestamppb1.Timestamp{}
+				m.JournalSince = &timestamppb.Timestamp{}
 			}
-			if err := (*timestamppb.Timestamp)(m.JournalSince).UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := (*timestamppb1.Timestamp)(m.JournalSince).UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -1441,9 +1611,9 @@ func (m *FilterInfo) UnmarshalVT(dAtA []byte) error {
 				return io.ErrUnexpectedEOF
 			}
 			if m.LoadTime == nil {
-				m.LoadTime = &timestamppb1.Timestamp{}
+				m.LoadTime = &timestamppb.Timestamp{}
 			}
-			if err := (*timestamppb.Timestamp)(m.LoadTime).UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := (*timestamppb1.Timestamp)(m.LoadTime).UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -1672,9 +1842,9 @@ func (m *RunningLoad) UnmarshalVT(dAtA []byte) error {
 				return io.ErrUnexpectedEOF
 			}
 			if m.StartTime == nil {
-				m.StartTime = &timestamppb1.Timestamp{}
+				m.StartTime = &timestamppb.Timestamp{}
 			}
-			if err := (*timestamppb.Timestamp)(m.StartTime).UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := (*timestamppb1.Timestamp)(m.StartTime).UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -1817,9 +1987,9 @@ func (m *LoadReport) UnmarshalVT(dAtA []byte) error {
 				return io.ErrUnexpectedEOF
 			}
 			if m.StartTime == nil {
-				m.StartTime = &timestamppb1.Timestamp{}
+				m.StartTime = &timestamppb.Timestamp{}
 			}
-			if err := (*timestamppb.Timestamp)(m.StartTime).UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := (*timestamppb1.Timestamp)(m.StartTime).UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -1853,9 +2023,9 @@ func (m *LoadReport) UnmarshalVT(dAtA []byte) error {
 				return io.ErrUnexpectedEOF
 			}
 			if m.Took == nil {
-				m.Took = &durationpb1.Duration{}
+				m.Took = &durationpb.Duration{}
 			}
-			if err := (*durationpb.Duration)(m.Took).UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := (*durationpb1.Duration)(m.Took).UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -2751,9 +2921,9 @@ func (m *FilterInfo) UnmarshalVTUnsafe(dAtA []byte) error {
 				return io.ErrUnexpectedEOF
 			}
 			if m.CreateTime == nil {
-				m.CreateTime = &timestamppb1.Timestamp{}
+				m.CreateTime = &timestamppb.Timestamp{}
 			}
-			if err := (*timestamppb.Timestamp)(m.CreateTime).UnmarshalVTUnsafe(dAtA[iNdEx:postIndex]); err != nil {
+			if err := (*timestamppb1.Timestamp)(m.CreateTime).UnmarshalVTUnsafe(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -2787,9 +2957,9 @@ func (m *FilterInfo) UnmarshalVTUnsafe(dAtA []byte) error {
 				return io.ErrUnexpectedEOF
 			}
 			if m.SnapshotTime == nil {
-				m.SnapshotTime = &timestamppb1.Timestamp{}
+				m.SnapshotTime = &timestamppb.Timestamp{}
 			}
-			if err := (*timestamppb.Timestamp)(m.SnapshotTime).UnmarshalVTUnsafe(dAtA[iNdEx:postIndex]); err != nil {
+			if err := (*timestamppb1.Timestamp)(m.SnapshotTime).UnmarshalVTUnsafe(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -2823,9 +2993,9 @@ func (m *FilterInfo) UnmarshalVTUnsafe(dAtA []byte) error {
 				return io.ErrUnexpectedEOF
 			}
 			if m.JournalSince == nil {
-				m.JournalSince = &timestamppb1.Timestamp{}
+				m.JournalSince = &timestamppb.Timestamp{}
 			}
-			if err := (*timestamppb.Timestamp)(m.JournalSince).UnmarshalVTUnsafe(dAtA[iNdEx:postIndex]); err != nil {
+			if err := (*timestamppb1.Timestamp)(m.JournalSince).UnmarshalVTUnsafe(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -2948,9 +3118,9 @@ func (m *FilterInfo) UnmarshalVTUnsafe(dAtA []byte) error {
 				return io.ErrUnexpectedEOF
 			}
 			if m.LoadTime == nil {
-				m.LoadTime = &timestamppb1.Timestamp{}
+				m.LoadTime = &timestamppb.Timestamp{}
 			}
-			if err := (*timestamppb.Timestamp)(m.LoadTime).UnmarshalVTUnsafe(dAtA[iNdEx:postIndex]); err != nil {
+			if err := (*timestamppb1.Timestamp)(m.LoadTime).UnmarshalVTUnsafe(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -3179,9 +3349,9 @@ func (m *RunningLoad) UnmarshalVTUnsafe(dAtA []byte) error {
 				return io.ErrUnexpectedEOF
 			}
 			if m.StartTime == nil {
-				m.StartTime = &timestamppb1.Timestamp{}
+				m.StartTime = &timestamppb.Timestamp{}
 			}
-			if err := (*timestamppb.Timestamp)(m.StartTime).UnmarshalVTUnsafe(dAtA[iNdEx:postIndex]); err != nil {
+			if err := (*timestamppb1.Timestamp)(m.StartTime).UnmarshalVTUnsafe(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -3324,9 +3494,9 @@ func (m *LoadReport) UnmarshalVTUnsafe(dAtA []byte) error {
 				return io.ErrUnexpectedEOF
 			}
 			if m.StartTime == nil {
-				m.StartTime = &timestamppb1.Timestamp{}
+				m.StartTime = &timestamppb.Timestamp{}
 			}
-			if err := (*timestamppb.Timestamp)(m.StartTime).UnmarshalVTUnsafe(dAtA[iNdEx:postIndex]); err != nil {
+			if err := (*timestamppb1.Timestamp)(m.StartTime).UnmarshalVTUnsafe(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -3360,9 +3530,9 @@ func (m *LoadReport) UnmarshalVTUnsafe(dAtA []byte) error {
 				return io.ErrUnexpectedEOF
 			}
 			if m.Took == nil {
-				m.Took = &durationpb1.Duration{}
+				m.Took = &durationpb.Duration{}
 			}
-			if err := (*durationpb.Duration)(m.Took).UnmarshalVTUnsafe(dAtA[iNdEx:postIndex]); err != nil {
+			if err := (*durationpb1.Duration)(m.Took).UnmarshalVTUnsafe(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
 			iNdEx = postIndex

@@ -282,7 +282,8 @@ type RemoveRequest struct {
 	RawKeys [][]byte               `protobuf:"bytes,3,rep,name=raw_keys,json=rawKeys,proto3" json:"raw_keys,omitempty"`
 	// Required, at most 200 bytes: the id of the event that deleted the rows, or
 	// a random one that retries repeat. Under one id, a key is removed by one
-	// request only. Ids are remembered for at least 72 hours or 32 million keys.
+	// request only. An id is remembered for 72 hours, or until 32 million more
+	// keys have been removed from the filter.
 	RequestId     string `protobuf:"bytes,4,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

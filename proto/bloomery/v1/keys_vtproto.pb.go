@@ -7,6 +7,7 @@ package bloomeryv1
 import (
 	fmt "fmt"
 	protohelpers "github.com/planetscale/vtprotobuf/protohelpers"
+	proto "google.golang.org/protobuf/proto"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	io "io"
 	sync "sync"
@@ -19,6 +20,331 @@ const (
 	// Verify that runtime/protoimpl is sufficiently up-to-date.
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
+
+func (m *CheckRequest) CloneVT() *CheckRequest {
+	if m == nil {
+		return (*CheckRequest)(nil)
+	}
+	r := CheckRequestFromVTPool()
+	r.Filter = m.Filter
+	if rhs := m.Keys; rhs != nil {
+		tmpContainer := make([]string, len(rhs))
+		copy(tmpContainer, rhs)
+		r.Keys = tmpContainer
+	}
+	if rhs := m.RawKeys; rhs != nil {
+		tmpContainer := make([][]byte, len(rhs))
+		for k, v := range rhs {
+			tmpBytes := make([]byte, len(v))
+			copy(tmpBytes, v)
+			tmpContainer[k] = tmpBytes
+		}
+		r.RawKeys = tmpContainer
+	}
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *CheckRequest) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *CheckResponse) CloneVT() *CheckResponse {
+	if m == nil {
+		return (*CheckResponse)(nil)
+	}
+	r := CheckResponseFromVTPool()
+	r.Unproven = m.Unproven
+	r.UnprovenReason = m.UnprovenReason
+	r.FilterId = m.FilterId
+	r.Generation = m.Generation
+	if rhs := m.Absent; rhs != nil {
+		tmpContainer := make([]bool, len(rhs))
+		copy(tmpContainer, rhs)
+		r.Absent = tmpContainer
+	}
+	if rhs := m.Unreadable; rhs != nil {
+		tmpContainer := make([]uint32, len(rhs))
+		copy(tmpContainer, rhs)
+		r.Unreadable = tmpContainer
+	}
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *CheckResponse) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *AddRequest) CloneVT() *AddRequest {
+	if m == nil {
+		return (*AddRequest)(nil)
+	}
+	r := AddRequestFromVTPool()
+	r.Filter = m.Filter
+	if rhs := m.Keys; rhs != nil {
+		tmpContainer := make([]string, len(rhs))
+		copy(tmpContainer, rhs)
+		r.Keys = tmpContainer
+	}
+	if rhs := m.RawKeys; rhs != nil {
+		tmpContainer := make([][]byte, len(rhs))
+		for k, v := range rhs {
+			tmpBytes := make([]byte, len(v))
+			copy(tmpBytes, v)
+			tmpContainer[k] = tmpBytes
+		}
+		r.RawKeys = tmpContainer
+	}
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *AddRequest) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *AddResponse) CloneVT() *AddResponse {
+	if m == nil {
+		return (*AddResponse)(nil)
+	}
+	r := new(AddResponse)
+	if rhs := m.Fresh; rhs != nil {
+		tmpContainer := make([]bool, len(rhs))
+		copy(tmpContainer, rhs)
+		r.Fresh = tmpContainer
+	}
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *AddResponse) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *RemoveRequest) CloneVT() *RemoveRequest {
+	if m == nil {
+		return (*RemoveRequest)(nil)
+	}
+	r := RemoveRequestFromVTPool()
+	r.Filter = m.Filter
+	r.RequestId = m.RequestId
+	if rhs := m.Keys; rhs != nil {
+		tmpContainer := make([]string, len(rhs))
+		copy(tmpContainer, rhs)
+		r.Keys = tmpContainer
+	}
+	if rhs := m.RawKeys; rhs != nil {
+		tmpContainer := make([][]byte, len(rhs))
+		for k, v := range rhs {
+			tmpBytes := make([]byte, len(v))
+			copy(tmpBytes, v)
+			tmpContainer[k] = tmpBytes
+		}
+		r.RawKeys = tmpContainer
+	}
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *RemoveRequest) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *RemoveResponse) CloneVT() *RemoveResponse {
+	if m == nil {
+		return (*RemoveResponse)(nil)
+	}
+	r := new(RemoveResponse)
+	if rhs := m.Removed; rhs != nil {
+		tmpContainer := make([]bool, len(rhs))
+		copy(tmpContainer, rhs)
+		r.Removed = tmpContainer
+	}
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *RemoveResponse) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *CheckStreamRequest) CloneVT() *CheckStreamRequest {
+	if m == nil {
+		return (*CheckStreamRequest)(nil)
+	}
+	r := CheckStreamRequestFromVTPool()
+	if rhs := m.Requests; rhs != nil {
+		tmpContainer := make([]*CheckRequest, len(rhs))
+		for k, v := range rhs {
+			tmpContainer[k] = v.CloneVT()
+		}
+		r.Requests = tmpContainer
+	}
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *CheckStreamRequest) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *CheckStreamResponse) CloneVT() *CheckStreamResponse {
+	if m == nil {
+		return (*CheckStreamResponse)(nil)
+	}
+	r := CheckStreamResponseFromVTPool()
+	if rhs := m.Responses; rhs != nil {
+		tmpContainer := make([]*CheckResponse, len(rhs))
+		for k, v := range rhs {
+			tmpContainer[k] = v.CloneVT()
+		}
+		r.Responses = tmpContainer
+	}
+	if rhs := m.Failures; rhs != nil {
+		tmpContainer := make([]*Failure, len(rhs))
+		for k, v := range rhs {
+			tmpContainer[k] = v.CloneVT()
+		}
+		r.Failures = tmpContainer
+	}
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *CheckStreamResponse) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *AddStreamRequest) CloneVT() *AddStreamRequest {
+	if m == nil {
+		return (*AddStreamRequest)(nil)
+	}
+	r := AddStreamRequestFromVTPool()
+	if rhs := m.Requests; rhs != nil {
+		tmpContainer := make([]*AddRequest, len(rhs))
+		for k, v := range rhs {
+			tmpContainer[k] = v.CloneVT()
+		}
+		r.Requests = tmpContainer
+	}
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *AddStreamRequest) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *AddStreamResponse) CloneVT() *AddStreamResponse {
+	if m == nil {
+		return (*AddStreamResponse)(nil)
+	}
+	r := new(AddStreamResponse)
+	if rhs := m.Responses; rhs != nil {
+		tmpContainer := make([]*AddResponse, len(rhs))
+		for k, v := range rhs {
+			tmpContainer[k] = v.CloneVT()
+		}
+		r.Responses = tmpContainer
+	}
+	if rhs := m.Failures; rhs != nil {
+		tmpContainer := make([]*Failure, len(rhs))
+		for k, v := range rhs {
+			tmpContainer[k] = v.CloneVT()
+		}
+		r.Failures = tmpContainer
+	}
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *AddStreamResponse) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *RemoveStreamRequest) CloneVT() *RemoveStreamRequest {
+	if m == nil {
+		return (*RemoveStreamRequest)(nil)
+	}
+	r := RemoveStreamRequestFromVTPool()
+	if rhs := m.Requests; rhs != nil {
+		tmpContainer := make([]*RemoveRequest, len(rhs))
+		for k, v := range rhs {
+			tmpContainer[k] = v.CloneVT()
+		}
+		r.Requests = tmpContainer
+	}
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *RemoveStreamRequest) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *RemoveStreamResponse) CloneVT() *RemoveStreamResponse {
+	if m == nil {
+		return (*RemoveStreamResponse)(nil)
+	}
+	r := new(RemoveStreamResponse)
+	if rhs := m.Responses; rhs != nil {
+		tmpContainer := make([]*RemoveResponse, len(rhs))
+		for k, v := range rhs {
+			tmpContainer[k] = v.CloneVT()
+		}
+		r.Responses = tmpContainer
+	}
+	if rhs := m.Failures; rhs != nil {
+		tmpContainer := make([]*Failure, len(rhs))
+		for k, v := range rhs {
+			tmpContainer[k] = v.CloneVT()
+		}
+		r.Failures = tmpContainer
+	}
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *RemoveStreamResponse) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
 
 func (m *CheckRequest) MarshalVT() (dAtA []byte, err error) {
 	if m == nil {

@@ -8,11 +8,12 @@ import (
 	binary "encoding/binary"
 	fmt "fmt"
 	protohelpers "github.com/planetscale/vtprotobuf/protohelpers"
-	durationpb "github.com/planetscale/vtprotobuf/types/known/durationpb"
-	timestamppb "github.com/planetscale/vtprotobuf/types/known/timestamppb"
+	durationpb1 "github.com/planetscale/vtprotobuf/types/known/durationpb"
+	timestamppb1 "github.com/planetscale/vtprotobuf/types/known/timestamppb"
+	proto "google.golang.org/protobuf/proto"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
-	durationpb1 "google.golang.org/protobuf/types/known/durationpb"
-	timestamppb1 "google.golang.org/protobuf/types/known/timestamppb"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	io "io"
 	math "math"
 	unsafe "unsafe"
@@ -24,6 +25,256 @@ const (
 	// Verify that runtime/protoimpl is sufficiently up-to-date.
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
+
+func (m *ImportRequest) CloneVT() *ImportRequest {
+	if m == nil {
+		return (*ImportRequest)(nil)
+	}
+	r := new(ImportRequest)
+	r.Step = m.Step.CloneVT()
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *ImportRequest) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *ImportResponse) CloneVT() *ImportResponse {
+	if m == nil {
+		return (*ImportResponse)(nil)
+	}
+	r := new(ImportResponse)
+	r.Reply = m.Reply.CloneVT()
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *ImportResponse) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *RebuildRequest) CloneVT() *RebuildRequest {
+	if m == nil {
+		return (*RebuildRequest)(nil)
+	}
+	r := new(RebuildRequest)
+	r.Step = m.Step.CloneVT()
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *RebuildRequest) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *RebuildResponse) CloneVT() *RebuildResponse {
+	if m == nil {
+		return (*RebuildResponse)(nil)
+	}
+	r := new(RebuildResponse)
+	r.Reply = m.Reply.CloneVT()
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *RebuildResponse) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *LoadStep) CloneVT() *LoadStep {
+	if m == nil {
+		return (*LoadStep)(nil)
+	}
+	r := new(LoadStep)
+	if m.Step != nil {
+		r.Step = m.Step.(interface{ CloneVT() isLoadStep_Step }).CloneVT()
+	}
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *LoadStep) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *LoadStep_Start) CloneVT() isLoadStep_Step {
+	if m == nil {
+		return (*LoadStep_Start)(nil)
+	}
+	r := new(LoadStep_Start)
+	r.Start = m.Start.CloneVT()
+	return r
+}
+
+func (m *LoadStep_Keys) CloneVT() isLoadStep_Step {
+	if m == nil {
+		return (*LoadStep_Keys)(nil)
+	}
+	r := new(LoadStep_Keys)
+	r.Keys = m.Keys.CloneVT()
+	return r
+}
+
+func (m *LoadStep_Finish) CloneVT() isLoadStep_Step {
+	if m == nil {
+		return (*LoadStep_Finish)(nil)
+	}
+	r := new(LoadStep_Finish)
+	r.Finish = m.Finish.CloneVT()
+	return r
+}
+
+func (m *LoadReply) CloneVT() *LoadReply {
+	if m == nil {
+		return (*LoadReply)(nil)
+	}
+	r := new(LoadReply)
+	if m.Reply != nil {
+		r.Reply = m.Reply.(interface{ CloneVT() isLoadReply_Reply }).CloneVT()
+	}
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *LoadReply) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *LoadReply_Ready) CloneVT() isLoadReply_Reply {
+	if m == nil {
+		return (*LoadReply_Ready)(nil)
+	}
+	r := new(LoadReply_Ready)
+	r.Ready = m.Ready.CloneVT()
+	return r
+}
+
+func (m *LoadReply_Report) CloneVT() isLoadReply_Reply {
+	if m == nil {
+		return (*LoadReply_Report)(nil)
+	}
+	r := new(LoadReply_Report)
+	r.Report = m.Report.CloneVT()
+	return r
+}
+
+func (m *LoadStart) CloneVT() *LoadStart {
+	if m == nil {
+		return (*LoadStart)(nil)
+	}
+	r := new(LoadStart)
+	r.Filter = m.Filter
+	r.Settings = m.Settings.CloneVT()
+	r.Paused = m.Paused
+	r.Carry = (*durationpb.Duration)((*durationpb1.Duration)(m.Carry).CloneVT())
+	r.Force = m.Force
+	r.DryRun = m.DryRun
+	if rhs := m.MaxShrink; rhs != nil {
+		tmpVal := *rhs
+		r.MaxShrink = &tmpVal
+	}
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *LoadStart) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *LoadReady) CloneVT() *LoadReady {
+	if m == nil {
+		return (*LoadReady)(nil)
+	}
+	r := new(LoadReady)
+	r.Kind = m.Kind
+	r.KeyType = m.KeyType
+	r.Seed = m.Seed
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *LoadReady) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *LoadKeys) CloneVT() *LoadKeys {
+	if m == nil {
+		return (*LoadKeys)(nil)
+	}
+	r := new(LoadKeys)
+	if rhs := m.Keys; rhs != nil {
+		tmpContainer := make([]string, len(rhs))
+		copy(tmpContainer, rhs)
+		r.Keys = tmpContainer
+	}
+	if rhs := m.RawKeys; rhs != nil {
+		tmpContainer := make([][]byte, len(rhs))
+		for k, v := range rhs {
+			tmpBytes := make([]byte, len(v))
+			copy(tmpBytes, v)
+			tmpContainer[k] = tmpBytes
+		}
+		r.RawKeys = tmpContainer
+	}
+	if rhs := m.Hashes; rhs != nil {
+		tmpBytes := make([]byte, len(rhs))
+		copy(tmpBytes, rhs)
+		r.Hashes = tmpBytes
+	}
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *LoadKeys) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *LoadFinish) CloneVT() *LoadFinish {
+	if m == nil {
+		return (*LoadFinish)(nil)
+	}
+	r := new(LoadFinish)
+	r.Keys = m.Keys
+	r.ExportTime = (*timestamppb.Timestamp)((*timestamppb1.Timestamp)(m.ExportTime).CloneVT())
+	r.ExportTimeKnown = m.ExportTimeKnown
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *LoadFinish) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
 
 func (m *ImportRequest) MarshalVT() (dAtA []byte, err error) {
 	if m == nil {
@@ -453,7 +704,7 @@ func (m *LoadStart) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		dAtA[i] = 0x29
 	}
 	if m.Carry != nil {
-		size, err := (*durationpb.Duration)(m.Carry).MarshalToSizedBufferVT(dAtA[:i])
+		size, err := (*durationpb1.Duration)(m.Carry).MarshalToSizedBufferVT(dAtA[:i])
 		if err != nil {
 			return 0, err
 		}
@@ -639,7 +890,7 @@ func (m *LoadFinish) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		dAtA[i] = 0x18
 	}
 	if m.ExportTime != nil {
-		size, err := (*timestamppb.Timestamp)(m.ExportTime).MarshalToSizedBufferVT(dAtA[:i])
+		size, err := (*timestamppb1.Timestamp)(m.ExportTime).MarshalToSizedBufferVT(dAtA[:i])
 		if err != nil {
 			return 0, err
 		}
@@ -826,7 +1077,7 @@ func (m *LoadStart) SizeVT() (n int) {
 		n += 2
 	}
 	if m.Carry != nil {
-		l = (*durationpb.Duration)(m.Carry).SizeVT()
+		l = (*durationpb1.Duration)(m.Carry).SizeVT()
 		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
 	}
 	if m.MaxShrink != nil {
@@ -897,7 +1148,7 @@ func (m *LoadFinish) SizeVT() (n int) {
 		n += 1 + protohelpers.SizeOfVarint(uint64(m.Keys))
 	}
 	if m.ExportTime != nil {
-		l = (*timestamppb.Timestamp)(m.ExportTime).SizeVT()
+		l = (*timestamppb1.Timestamp)(m.ExportTime).SizeVT()
 		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
 	}
 	if m.ExportTimeKnown {
@@ -1709,9 +1960,9 @@ func (m *LoadStart) UnmarshalVT(dAtA []byte) error {
 				return io.ErrUnexpectedEOF
 			}
 			if m.Carry == nil {
-				m.Carry = &durationpb1.Duration{}
+				m.Carry = &durationpb.Duration{}
 			}
-			if err := (*durationpb.Duration)(m.Carry).UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := (*durationpb1.Duration)(m.Carry).UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -2124,9 +2375,9 @@ func (m *LoadFinish) UnmarshalVT(dAtA []byte) error {
 				return io.ErrUnexpectedEOF
 			}
 			if m.ExportTime == nil {
-				m.ExportTime = &timestamppb1.Timestamp{}
+				m.ExportTime = &timestamppb.Timestamp{}
 			}
-			if err := (*timestamppb.Timestamp)(m.ExportTime).UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := (*timestamppb1.Timestamp)(m.ExportTime).UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -2978,9 +3229,9 @@ func (m *LoadStart) UnmarshalVTUnsafe(dAtA []byte) error {
 				return io.ErrUnexpectedEOF
 			}
 			if m.Carry == nil {
-				m.Carry = &durationpb1.Duration{}
+				m.Carry = &durationpb.Duration{}
 			}
-			if err := (*durationpb.Duration)(m.Carry).UnmarshalVTUnsafe(dAtA[iNdEx:postIndex]); err != nil {
+			if err := (*durationpb1.Duration)(m.Carry).UnmarshalVTUnsafe(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -3393,9 +3644,9 @@ func (m *LoadFinish) UnmarshalVTUnsafe(dAtA []byte) error {
 				return io.ErrUnexpectedEOF
 			}
 			if m.ExportTime == nil {
-				m.ExportTime = &timestamppb1.Timestamp{}
+				m.ExportTime = &timestamppb.Timestamp{}
 			}
-			if err := (*timestamppb.Timestamp)(m.ExportTime).UnmarshalVTUnsafe(dAtA[iNdEx:postIndex]); err != nil {
+			if err := (*timestamppb1.Timestamp)(m.ExportTime).UnmarshalVTUnsafe(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
 			iNdEx = postIndex

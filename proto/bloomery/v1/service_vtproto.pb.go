@@ -7,9 +7,10 @@ package bloomeryv1
 import (
 	fmt "fmt"
 	protohelpers "github.com/planetscale/vtprotobuf/protohelpers"
-	timestamppb "github.com/planetscale/vtprotobuf/types/known/timestamppb"
+	timestamppb1 "github.com/planetscale/vtprotobuf/types/known/timestamppb"
+	proto "google.golang.org/protobuf/proto"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
-	timestamppb1 "google.golang.org/protobuf/types/known/timestamppb"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	io "io"
 	unsafe "unsafe"
 )
@@ -20,6 +21,357 @@ const (
 	// Verify that runtime/protoimpl is sufficiently up-to-date.
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
+
+func (m *CreateFilterRequest) CloneVT() *CreateFilterRequest {
+	if m == nil {
+		return (*CreateFilterRequest)(nil)
+	}
+	r := new(CreateFilterRequest)
+	r.Filter = m.Filter
+	r.Settings = m.Settings.CloneVT()
+	r.Paused = m.Paused
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *CreateFilterRequest) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *CreateFilterResponse) CloneVT() *CreateFilterResponse {
+	if m == nil {
+		return (*CreateFilterResponse)(nil)
+	}
+	r := new(CreateFilterResponse)
+	r.Info = m.Info.CloneVT()
+	r.Created = m.Created
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *CreateFilterResponse) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *GetFilterRequest) CloneVT() *GetFilterRequest {
+	if m == nil {
+		return (*GetFilterRequest)(nil)
+	}
+	r := new(GetFilterRequest)
+	r.Filter = m.Filter
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *GetFilterRequest) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *GetFilterResponse) CloneVT() *GetFilterResponse {
+	if m == nil {
+		return (*GetFilterResponse)(nil)
+	}
+	r := new(GetFilterResponse)
+	r.Info = m.Info.CloneVT()
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *GetFilterResponse) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *ListFiltersRequest) CloneVT() *ListFiltersRequest {
+	if m == nil {
+		return (*ListFiltersRequest)(nil)
+	}
+	r := new(ListFiltersRequest)
+	r.PageSize = m.PageSize
+	r.PageToken = m.PageToken
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *ListFiltersRequest) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *ListFiltersResponse) CloneVT() *ListFiltersResponse {
+	if m == nil {
+		return (*ListFiltersResponse)(nil)
+	}
+	r := new(ListFiltersResponse)
+	r.NextPageToken = m.NextPageToken
+	if rhs := m.Filters; rhs != nil {
+		tmpContainer := make([]*FilterInfo, len(rhs))
+		for k, v := range rhs {
+			tmpContainer[k] = v.CloneVT()
+		}
+		r.Filters = tmpContainer
+	}
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *ListFiltersResponse) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *DropFilterRequest) CloneVT() *DropFilterRequest {
+	if m == nil {
+		return (*DropFilterRequest)(nil)
+	}
+	r := new(DropFilterRequest)
+	r.Filter = m.Filter
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *DropFilterRequest) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *DropFilterResponse) CloneVT() *DropFilterResponse {
+	if m == nil {
+		return (*DropFilterResponse)(nil)
+	}
+	r := new(DropFilterResponse)
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *DropFilterResponse) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *PauseFilterRequest) CloneVT() *PauseFilterRequest {
+	if m == nil {
+		return (*PauseFilterRequest)(nil)
+	}
+	r := new(PauseFilterRequest)
+	r.Filter = m.Filter
+	r.Reason = m.Reason
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *PauseFilterRequest) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *PauseFilterResponse) CloneVT() *PauseFilterResponse {
+	if m == nil {
+		return (*PauseFilterResponse)(nil)
+	}
+	r := new(PauseFilterResponse)
+	r.Info = m.Info.CloneVT()
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *PauseFilterResponse) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *ResumeFilterRequest) CloneVT() *ResumeFilterRequest {
+	if m == nil {
+		return (*ResumeFilterRequest)(nil)
+	}
+	r := new(ResumeFilterRequest)
+	r.Filter = m.Filter
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *ResumeFilterRequest) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *ResumeFilterResponse) CloneVT() *ResumeFilterResponse {
+	if m == nil {
+		return (*ResumeFilterResponse)(nil)
+	}
+	r := new(ResumeFilterResponse)
+	r.Info = m.Info.CloneVT()
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *ResumeFilterResponse) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *MirrorRequest) CloneVT() *MirrorRequest {
+	if m == nil {
+		return (*MirrorRequest)(nil)
+	}
+	r := new(MirrorRequest)
+	r.Filter = m.Filter
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *MirrorRequest) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *MirrorResponse) CloneVT() *MirrorResponse {
+	if m == nil {
+		return (*MirrorResponse)(nil)
+	}
+	r := new(MirrorResponse)
+	r.Header = m.Header.CloneVT()
+	if rhs := m.Data; rhs != nil {
+		tmpBytes := make([]byte, len(rhs))
+		copy(tmpBytes, rhs)
+		r.Data = tmpBytes
+	}
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *MirrorResponse) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *MirrorHeader) CloneVT() *MirrorHeader {
+	if m == nil {
+		return (*MirrorHeader)(nil)
+	}
+	r := new(MirrorHeader)
+	r.FilterId = m.FilterId
+	r.Generation = m.Generation
+	r.KeyType = m.KeyType
+	r.Seed = m.Seed
+	if rhs := m.Layers; rhs != nil {
+		tmpContainer := make([]*Layer, len(rhs))
+		for k, v := range rhs {
+			tmpContainer[k] = v.CloneVT()
+		}
+		r.Layers = tmpContainer
+	}
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *MirrorHeader) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *SnapshotRequest) CloneVT() *SnapshotRequest {
+	if m == nil {
+		return (*SnapshotRequest)(nil)
+	}
+	r := new(SnapshotRequest)
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *SnapshotRequest) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *SnapshotResponse) CloneVT() *SnapshotResponse {
+	if m == nil {
+		return (*SnapshotResponse)(nil)
+	}
+	r := new(SnapshotResponse)
+	r.Time = (*timestamppb.Timestamp)((*timestamppb1.Timestamp)(m.Time).CloneVT())
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *SnapshotResponse) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *BackupRequest) CloneVT() *BackupRequest {
+	if m == nil {
+		return (*BackupRequest)(nil)
+	}
+	r := new(BackupRequest)
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *BackupRequest) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
+
+func (m *BackupResponse) CloneVT() *BackupResponse {
+	if m == nil {
+		return (*BackupResponse)(nil)
+	}
+	r := new(BackupResponse)
+	if rhs := m.Data; rhs != nil {
+		tmpBytes := make([]byte, len(rhs))
+		copy(tmpBytes, rhs)
+		r.Data = tmpBytes
+	}
+	if len(m.unknownFields) > 0 {
+		r.unknownFields = make([]byte, len(m.unknownFields))
+		copy(r.unknownFields, m.unknownFields)
+	}
+	return r
+}
+
+func (m *BackupResponse) CloneMessageVT() proto.Message {
+	return m.CloneVT()
+}
 
 func (m *CreateFilterRequest) MarshalVT() (dAtA []byte, err error) {
 	if m == nil {
@@ -779,7 +1131,7 @@ func (m *SnapshotResponse) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		copy(dAtA[i:], m.unknownFields)
 	}
 	if m.Time != nil {
-		size, err := (*timestamppb.Timestamp)(m.Time).MarshalToSizedBufferVT(dAtA[:i])
+		size, err := (*timestamppb1.Timestamp)(m.Time).MarshalToSizedBufferVT(dAtA[:i])
 		if err != nil {
 			return 0, err
 		}
@@ -1128,7 +1480,7 @@ func (m *SnapshotResponse) SizeVT() (n int) {
 	var l int
 	_ = l
 	if m.Time != nil {
-		l = (*timestamppb.Timestamp)(m.Time).SizeVT()
+		l = (*timestamppb1.Timestamp)(m.Time).SizeVT()
 		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
 	}
 	n += len(m.unknownFields)
@@ -2775,9 +3127,9 @@ func (m *SnapshotResponse) UnmarshalVT(dAtA []byte) error {
 				return io.ErrUnexpectedEOF
 			}
 			if m.Time == nil {
-				m.Time = &timestamppb1.Timestamp{}
+				m.Time = &timestamppb.Timestamp{}
 			}
-			if err := (*timestamppb.Timestamp)(m.Time).UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
+			if err := (*timestamppb1.Timestamp)(m.Time).UnmarshalVT(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -4588,9 +4940,9 @@ func (m *SnapshotResponse) UnmarshalVTUnsafe(dAtA []byte) error {
 				return io.ErrUnexpectedEOF
 			}
 			if m.Time == nil {
-				m.Time = &timestamppb1.Timestamp{}
+				m.Time = &timestamppb.Timestamp{}
 			}
-			if err := (*timestamppb.Timestamp)(m.Time).UnmarshalVTUnsafe(dAtA[iNdEx:postIndex]); err != nil {
+			if err := (*timestamppb1.Timestamp)(m.Time).UnmarshalVTUnsafe(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
 			iNdEx = postIndex

@@ -1,0 +1,84 @@
+package catalog
+
+import (
+	"time"
+
+	storage "github.com/bloomery-dev/bloomery/proto/bloomery/storage/v1"
+	"github.com/bloomery-dev/bloomery/snapshot"
+)
+
+// When the current ledger of requests becomes the previous one.
+const (
+	requestAge    = 72 * time.Hour
+	requestTokens = 32 << 20
+)
+
+// requests remembers which keys each remove request has named. A token for each
+// key, rather than each request, holds however a retry is cut into messages.
+type requests struct {
+	current, previous *snapshot.Ledger // nil until the first remove
+	since             int64
+	count             uint64
+}
+
+func openRequests(store *snapshot.Store, record *storage.Requests) (requests, error) {
+	if record == nil {
+		return requests{}, nil
+	}
+	current, err := store.OpenLedger(record.GetCurrent())
+	if err != nil {
+		return requests{}, err
+	}
+	previous, err := store.OpenLedger(record.GetPrevious())
+	if err != nil {
+		return requests{}, err
+	}
+	return requests{current, previous, record.GetSince(), record.GetCount()}, nil
+}
+
+func (q *requests) capture() (*storage.Requests, []snapshot.Save) {
+	if q.current == nil {
+		return nil, nil
+	}
+	record := &storage.Requests{Current: new(storage.Ledger), Previous: new(storage.Ledger), Since: q.since, Count: q.count}
+	return record, []snapshot.Save{q.current.Capture(record.Current), q.previous.Capture(record.Previous)}
+}
+
+// admit records a request, and returns the positions of the hashes that no
+// earlier request with its id has named.
+func (q *requests) admit(store *snapshot.Store, now int64, request uint64, hashes []uint64) (admitted []int, err error) {
+	if q.current == nil {
+		*q = requests{current: new(snapshot.Ledger), previous: new(snapshot.Ledger), since: now}
+	} else if now-q.since > int64(requestAge) || q.count >= requestTokens {
+		*q = requests{current: new(snapshot.Ledger), previous: q.current, since: now}
+	}
+	named := make(map[uint64]uint64, len(hashes))
+	err = store.Read(func(r *snapshot.Reader) error {
+		for i, hash := range hashes {
+			t := token(request, hash, named[hash])
+			named[hash]++
+			seen, err := q.current.Count(r, t)
+			if seen == 0 && err == nil {
+				seen, err = q.previous.Count(r, t)
+			}
+			if err != nil {
+				return err
+			}
+			if seen == 0 {
+				q.current.Change(t, 1)
+				q.count++
+				admitted = append(admitted, i)
+			}
+		}
+		return nil
+	})
+	return admitted, err
+}
+
+// token stands for the nth naming of a hash by a request. The tokens of a request
+// share their top 16 bits, and so the few blocks of a ledger that must be read.
+func token(request, hash, nth uint64) uint64 {
+	const low = 1<<48 - 1
+	mixed := (hash ^ request + nth) * 0x9e3779b97f4a7c15
+	return request&^low | (mixed^mixed>>29)&low
+}

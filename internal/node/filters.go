@@ -1,0 +1,162 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math/rand/v2"
+
+	"github.com/bloomery-dev/bloomery/filter"
+	"github.com/bloomery-dev/bloomery/internal/catalog"
+	"github.com/bloomery-dev/bloomery/internal/generation"
+	storage "github.com/bloomery-dev/bloomery/proto/bloomery/storage/v1"
+	pb "github.com/bloomery-dev/bloomery/proto/bloomery/v1"
+	"github.com/bloomery-dev/bloomery/proto/wire"
+)
+
+// Create makes a filter, unless it exists with the same settings. A paused one
+// awaits its first load.
+func (n *Node) Create(ctx context.Context, name string, settings *pb.Settings, paused bool) (info *pb.FilterInfo, created bool, err error) {
+	if _, err := generation.Bytes(settings.GetKind(), settings.GetCapacity(), wire.DefaultErrorRate); err != nil {
+		return nil, false, err
+	}
+	f, created, err := n.create(ctx, name, settings, &storage.Pause{AwaitingLoad: paused})
+	if err != nil {
+		return nil, false, err
+	}
+	return n.catalog.Info(f), created, nil
+}
+
+func (n *Node) create(ctx context.Context, name string, settings *pb.Settings, pause *storage.Pause) (*catalog.Filter, bool, error) {
+	settings, size, err := complete(settings, nil)
+	if err != nil {
+		return nil, false, err
+	}
+	if f, err := n.current(ctx, name); err == nil {
+		return f, false, n.catalog.Conflict(f, settings)
+	} else if !notFound(err) {
+		return nil, false, err
+	}
+	room := claim{memory: &n.memory}
+	if err := room.set(size + catalog.FilterOverhead); err != nil {
+		return nil, false, err
+	}
+	defer room.release()
+	id := rand.Uint64() | 1
+	result, err := n.propose(ctx, &storage.Command{FilterId: id, Change: &storage.Command_Create{Create: &storage.Create{
+		Name: name, Seed: filter.NewSeed(), Salt: rand.Uint64(), Settings: settings, Pause: pause,
+	}}})
+	if err != nil {
+		return nil, false, err
+	}
+	return result.Filter, result.Filter.ID() == id, nil
+}
+
+func notFound(err error) bool {
+	return err != nil && wire.ReasonOf(err) == pb.Reason_REASON_FILTER_NOT_FOUND
+}
+
+// Get describes a filter.
+func (n *Node) Get(ctx context.Context, name string) (*pb.FilterInfo, error) {
+	f, err := n.current(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return n.catalog.Info(f), nil
+}
+
+// List describes a page of the filters whose names follow after, and returns
+// what to pass as after for the next page, if there is one.
+func (n *Node) List(ctx context.Context, after string, size int) (infos []*pb.FilterInfo, next string, err error) {
+	if !n.serving.Load() {
+		return nil, "", errNotServing
+	}
+	if err := n.log.Sync(ctx); err != nil {
+		return nil, "", err
+	}
+	infos, next = n.ListLocal(after, size)
+	return infos, next, nil
+}
+
+// ListLocal is List without the proof that this node is up to date, for
+// monitoring, which must work without a majority.
+func (n *Node) ListLocal(after string, size int) (infos []*pb.FilterInfo, next string) {
+	if !n.serving.Load() {
+		return nil, ""
+	}
+	size = min(cmp.Or(size, defaultPageSize), maxPageSize)
+	filters := n.catalog.After(after, size+1)
+	if len(filters) > size {
+		filters, next = filters[:size], filters[size-1].Name()
+	}
+	for _, f := range filters {
+		infos = append(infos, n.catalog.Info(f))
+	}
+	return infos, next
+}
+
+// Drop deletes a filter.
+func (n *Node) Drop(ctx context.Context, name string) error {
+	f, err := n.current(ctx, name)
+	if err == nil {
+		_, err = n.propose(ctx, &storage.Command{FilterId: f.ID(), Change: &storage.Command_Drop{Drop: new(storage.Drop)}})
+	}
+	return err
+}
+
+// Pause makes a filter's answers unproven until Resume.
+func (n *Node) Pause(ctx context.Context, name, reason string) (*pb.FilterInfo, error) {
+	if len(reason) > maxReasonBytes || !printable(reason) {
+		return nil, invalid("the reason for a pause must be one printable line of at most %d bytes", maxReasonBytes)
+	}
+	f, err := n.current(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return n.change(ctx, f, &storage.Command{Change: &storage.Command_Pause{Pause: cmp.Or(reason, pausedByOperator)}})
+}
+
+const pausedByOperator = "an operator paused it"
+
+// Resume ends a filter's pause.
+func (n *Node) Resume(ctx context.Context, name string) (*pb.FilterInfo, error) {
+	f, err := n.current(ctx, name)
+	if err == nil {
+		err = f.Intact()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return n.change(ctx, f, &storage.Command{Change: &storage.Command_Resume{Resume: new(storage.Resume)}})
+}
+
+func (n *Node) change(ctx context.Context, f *catalog.Filter, command *storage.Command) (*pb.FilterInfo, error) {
+	command.FilterId = f.ID()
+	if _, err := n.propose(ctx, command); err != nil {
+		return nil, err
+	}
+	return n.catalog.Info(f), nil
+}
+
+// Mirror sends a header and then the bits of a filter.
+func (n *Node) Mirror(ctx context.Context, name string, send func(*pb.MirrorResponse) error) error {
+	f, err := n.current(ctx, name)
+	if err != nil {
+		return err
+	}
+	errReplaced := wire.Errorf(pb.Reason_REASON_UNAVAILABLE, "filter %q was replaced during the copy: ask again", name)
+	number, layers, copyPart := f.Image()
+	if len(layers) == 0 {
+		return cmp.Or(f.Intact(), errReplaced)
+	}
+	err = send(&pb.MirrorResponse{Header: &pb.MirrorHeader{
+		FilterId: f.ID(), Generation: number, KeyType: wire.KeyTypeProto(f.Hasher().KeyType), Seed: f.Hasher().Seed, Layers: layers,
+	}})
+	for i := 0; i < len(layers) && err == nil; i++ {
+		err = generation.EachChunk(layers, i, copyPart, func(chunk []byte) error { return send(&pb.MirrorResponse{Data: chunk}) })
+	}
+	if errors.Is(err, generation.ErrClosed) {
+		return errReplaced
+	}
+	return err
+}

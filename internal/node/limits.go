@@ -1,0 +1,67 @@
+package node
+
+import (
+	"cmp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/bloomery-dev/bloomery/internal/generation"
+	pb "github.com/bloomery-dev/bloomery/proto/bloomery/v1"
+	"github.com/bloomery-dev/bloomery/proto/wire"
+)
+
+const (
+	maxNameBytes      = 200
+	maxReasonBytes    = 500
+	maxRequestIDBytes = 200
+	defaultPageSize   = 100
+	maxPageSize       = 1000
+)
+
+func invalid(format string, args ...any) error {
+	return wire.Errorf(pb.Reason_REASON_INVALID_ARGUMENT, format, args...)
+}
+
+func printable(text string) bool {
+	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) })
+}
+
+func checkName(name string) error {
+	if len(name) == 0 || len(name) > maxNameBytes {
+		return invalid("a filter's name must be 1 to %d bytes long, and this one is %d", maxNameBytes, len(name))
+	}
+	if !printable(name) {
+		return invalid("a filter's name must be printable UTF-8, and %q is not", name)
+	}
+	return nil
+}
+
+func invalidKey(position uint64, err error) error {
+	return wire.Errorf(pb.Reason_REASON_INVALID_KEY, "key %d: %v", position+1, err)
+}
+
+// complete returns settings with what they leave out taken from defaults, and the
+// memory that they need. A capacity of zero stays, and needs the least.
+func complete(settings, defaults *pb.Settings) (*pb.Settings, uint64, error) {
+	rate := wire.DefaultErrorRate
+	for _, s := range []*pb.Settings{defaults, settings} {
+		if s != nil && s.ErrorRate != nil {
+			rate = s.GetErrorRate()
+		}
+	}
+	whole := &pb.Settings{
+		Kind:      cmp.Or(settings.GetKind(), defaults.GetKind(), pb.Kind_KIND_STANDARD),
+		KeyType:   cmp.Or(settings.GetKeyType(), defaults.GetKeyType(), pb.KeyType_KEY_TYPE_TEXT),
+		Capacity:  cmp.Or(settings.GetCapacity(), defaults.GetCapacity()),
+		ErrorRate: &rate,
+	}
+	if _, known := pb.Kind_name[int32(whole.GetKind())]; !known {
+		return nil, 0, invalid("kind %d is unknown: use standard or counting", whole.GetKind())
+	}
+	if _, known := pb.KeyType_name[int32(whole.GetKeyType())]; !known {
+		return nil, 0, invalid("key type %d is unknown: use text, text-ci, integer or uuid", whole.GetKeyType())
+	}
+	size, err := generation.Bytes(whole.GetKind(), max(1, whole.GetCapacity()), rate)
+	return whole, size, err
+}

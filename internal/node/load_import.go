@@ -1,0 +1,64 @@
+package node
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/bloomery-dev/bloomery/internal/generation"
+	storage "github.com/bloomery-dev/bloomery/proto/bloomery/storage/v1"
+	pb "github.com/bloomery-dev/bloomery/proto/bloomery/v1"
+)
+
+// importHashes is the size of an import's entries.
+const importHashes = 64 << 10
+
+// plainImport spools every hash before it adds any, so that a source that fails adds nothing.
+type plainImport struct {
+	*load
+	*generation.Spool
+}
+
+func (l *load) newImport() sink { return plainImport{l, generation.NewSpool(l.config.Dir)} }
+
+func (p plainImport) Add(hashes []uint64) error { return p.Spool.Add(hashes) }
+
+func (p plainImport) close(error) { p.Spool.Close() }
+
+func (p plainImport) finish(ctx context.Context, _ *pb.LoadFinish) error {
+	if !p.start.GetDryRun() {
+		if err := p.addAll(ctx); err != nil {
+			return err
+		}
+	}
+	p.report.After = p.catalog.Status(p.filter).Stats.Size()
+	return nil
+}
+
+func (p plainImport) addAll(ctx context.Context) error {
+	var added uint64
+	var batch []uint64
+	flush := func() error {
+		results, err := p.proposeWrites(ctx, &storage.Command{Writes: []*storage.Write{{FilterId: p.filter.ID(), Hashes: batch}}})
+		if err == nil {
+			err = results[0].Err
+		}
+		if err != nil {
+			return fmt.Errorf("after %d of %d keys: %w; run the import again", added, p.report.GetKeysRead(), err)
+		}
+		added, batch = added+uint64(len(batch)), batch[:0]
+		return nil
+	}
+	err := p.Scan(func(hashes []uint64) error {
+		if batch = append(batch, hashes...); len(batch) < importHashes {
+			return nil
+		}
+		return flush()
+	})
+	if err == nil {
+		err = flush()
+	}
+	if err == nil && added > 0 {
+		_, err = p.propose(ctx, &storage.Command{FilterId: p.filter.ID(), Change: &storage.Command_Imported{Imported: new(storage.Imported)}})
+	}
+	return err
+}

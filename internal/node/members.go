@@ -1,0 +1,45 @@
+package node
+
+import (
+	"context"
+
+	"github.com/bloomery-dev/bloomery/internal/cluster"
+	storage "github.com/bloomery-dev/bloomery/proto/bloomery/storage/v1"
+	pb "github.com/bloomery-dev/bloomery/proto/bloomery/v1"
+)
+
+// Cluster describes the cluster, asking each node how it is.
+func (n *Node) Cluster(ctx context.Context) (*pb.GetClusterResponse, error) {
+	if !n.serving.Load() {
+		return nil, errNotServing
+	}
+	return n.log.Status(ctx), nil
+}
+
+// AddMember makes a place for a node.
+func (n *Node) AddMember(ctx context.Context, name, address string, replica bool) error {
+	if !n.serving.Load() {
+		return errNotServing
+	}
+	return n.log.AddMember(ctx, cluster.Peer{Name: name, Address: address}, replica)
+}
+
+// RemoveMember takes a node out of the cluster.
+func (n *Node) RemoveMember(ctx context.Context, name string) error {
+	if !n.serving.Load() {
+		return errNotServing
+	}
+	return n.log.RemoveMember(ctx, name)
+}
+
+// Digest sums up this node's filters as of a log index.
+func (n *Node) Digest() (index, digest uint64, err error) {
+	if !n.serving.Load() {
+		return 0, 0, errNotServing
+	}
+	n.log.Inspect(func(position *storage.Position) {
+		index = position.GetIndex()
+		digest, err = n.catalog.Digest()
+	})
+	return index, digest, err
+}

@@ -1,0 +1,171 @@
+// Package node is one server's operations. It proposes writes, proves "absent",
+// and runs loads and snapshots. Every way into the server calls it.
+package node
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/grpc"
+
+	"github.com/bloomery-dev/bloomery/internal/catalog"
+	"github.com/bloomery-dev/bloomery/internal/cluster"
+	storage "github.com/bloomery-dev/bloomery/proto/bloomery/storage/v1"
+	pb "github.com/bloomery-dev/bloomery/proto/bloomery/v1"
+	"github.com/bloomery-dev/bloomery/proto/wire"
+	"github.com/bloomery-dev/bloomery/snapshot"
+)
+
+// Defaults of Config.
+const (
+	DefaultProofTimeout = 200 * time.Millisecond
+	DefaultLoadStall    = 5 * time.Minute
+)
+
+// Config describes a node. Dir, MaxMemory and Logger are required.
+type Config struct {
+	Dir       string
+	MaxMemory uint64
+	Logger    *slog.Logger
+
+	// Name and Peers, which includes this node, are empty for a single server.
+	Name  string
+	Peers []cluster.Peer
+	// PeerDialOptions must hold the transport credentials for calling Peers.
+	PeerDialOptions []grpc.DialOption
+	// ProofTimeout bounds how long a miss waits for proof in a cluster.
+	ProofTimeout time.Duration
+
+	// LoadStall is how long a load may go without a message.
+	LoadStall time.Duration
+	// Now is the clock of the journal.
+	Now func() time.Time
+}
+
+// Node is safe for concurrent use. Its operations fail as UNAVAILABLE before
+// Start has returned, and once Close is called.
+type Node struct {
+	config  Config
+	id      uint64
+	lock    *os.File
+	store   *snapshot.Store
+	catalog *catalog.Catalog
+	log     *cluster.Log[catalog.Result]
+
+	memory    memory
+	pacer     pacer
+	snapshots snapshots
+	jobs      jobs
+
+	serving atomic.Bool
+	ctx     context.Context
+	stop    context.CancelFunc
+	running sync.WaitGroup
+}
+
+var errNotServing = wire.Errorf(pb.Reason_REASON_UNAVAILABLE, "the server is starting or stopping: try again in a moment")
+
+// New returns a node that has not touched its data folder. Call Open, then
+// Start, and Close in any case.
+func New(config Config) *Node {
+	config.ProofTimeout = cmp.Or(config.ProofTimeout, DefaultProofTimeout)
+	config.LoadStall = cmp.Or(config.LoadStall, DefaultLoadStall)
+	if config.Now == nil {
+		config.Now = time.Now
+	}
+	n := &Node{config: config}
+	n.ctx, n.stop = context.WithCancel(context.Background())
+	n.memory.limit = config.MaxMemory
+	n.snapshots.due, n.snapshots.copyDue = make(chan struct{}, 1), make(chan struct{}, 1)
+	n.jobs.own, n.jobs.staged = map[uint64]struct{}{}, map[uint64]*claim{}
+	return n
+}
+
+// NewPeerServer returns the server for the node's peer address, after Open. It
+// must be serving during Start, and be stopped before Close.
+func (n *Node) NewPeerServer(options ...grpc.ServerOption) *grpc.Server {
+	return n.log.NewPeerServer(options...)
+}
+
+// Start begins to serve. ctx bounds the wait for the peers of a new cluster.
+func (n *Node) Start(ctx context.Context) error {
+	if err := n.log.Start(ctx); err != nil {
+		return err
+	}
+	n.endOrphans()
+	n.running.Go(n.runSnapshots)
+	n.running.Go(n.runJanitor)
+	n.snapshots.copier.Go(n.runCopies)
+	n.serving.Store(true)
+	return nil
+}
+
+// Ready reports whether the node has loaded its data and has its place in its
+// cluster. It does not depend on the other nodes being up.
+func (n *Node) Ready() bool { return n.serving.Load() && n.log.Joined() }
+
+// HandOver passes leadership on, ahead of Close.
+func (n *Node) HandOver(ctx context.Context) {
+	if n.serving.Load() {
+		n.log.HandOver(ctx)
+	}
+}
+
+// Close takes a last snapshot and releases everything. Calls in flight must have
+// ended. Nothing acknowledged is lost even if it fails.
+func (n *Node) Close() (err error) {
+	served := n.serving.Swap(false)
+	n.stop()
+	n.running.Wait()
+	if n.log != nil {
+		if err = n.log.Close(); served && n.unsaved() {
+			err = errors.Join(err, n.snapshot())
+		}
+	}
+	if n.catalog != nil {
+		n.catalog.Close() // This ends a copy that is under way.
+	}
+	n.snapshots.copier.Wait()
+	if n.store != nil {
+		err = errors.Join(err, n.store.Close())
+	}
+	if n.lock != nil {
+		err = errors.Join(err, n.lock.Close())
+	}
+	return err
+}
+
+// propose stamps a command, and returns its result once it is durable and applied.
+func (n *Node) propose(ctx context.Context, command *storage.Command) (catalog.Result, error) {
+	command.Time = n.config.Now().UnixNano()
+	command.MemoryLimit += n.memory.growthLimit()
+	result, err := n.log.Propose(ctx, command)
+	return result, cmp.Or(err, result.Err)
+}
+
+// current returns a filter as it is after every write acknowledged so far.
+func (n *Node) current(ctx context.Context, name string) (*catalog.Filter, error) {
+	if !n.serving.Load() {
+		return nil, errNotServing
+	}
+	if err := cmp.Or(checkName(name), n.log.Sync(ctx)); err != nil {
+		return nil, err
+	}
+	if f := n.catalog.Lookup(name); f != nil {
+		return f, nil
+	}
+	return nil, catalog.NotFound(name)
+}
+
+func signal(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,158 @@
+package node
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"golang.org/x/sys/unix"
+
+	"github.com/bloomery-dev/bloomery/internal/catalog"
+	"github.com/bloomery-dev/bloomery/internal/cluster"
+	"github.com/bloomery-dev/bloomery/internal/cluster/disklog"
+	"github.com/bloomery-dev/bloomery/internal/generation"
+	storage "github.com/bloomery-dev/bloomery/proto/bloomery/storage/v1"
+	"github.com/bloomery-dev/bloomery/snapshot"
+)
+
+const (
+	lockName  = "lock"
+	storeName = "store.db"
+)
+
+// Open locks the data folder, making it if need be, and loads it. What is
+// damaged is paused. If it cannot know what it had, it fails and names the way out.
+func (n *Node) Open() error {
+	lost, err := n.openFolder()
+	if err != nil || lost == nil {
+		return err
+	}
+	if !n.log.Alone() {
+		return fmt.Errorf("the log in %s is damaged (%s), and a node that has forgotten entries must not vote: "+
+			"move the folder aside and start again, and the cluster refills it; if no majority is left, run `bloomery cluster recover`",
+			n.config.Dir, oneLine(lost))
+	}
+	n.distrust("the log was damaged (" + oneLine(lost) + ")")
+	if err := n.snapshot(); err != nil {
+		return fmt.Errorf("the log is damaged, and pausing the filters failed: %w", err)
+	}
+	return nil
+}
+
+func oneLine(err error) string { return strings.ReplaceAll(err.Error(), "\n", ": ") }
+
+func (n *Node) distrust(event string) {
+	now := n.config.Now()
+	n.catalog.Distrust(fmt.Sprintf("on %s %s, so it may lack keys: rebuild it, or resume it if you know better",
+		now.UTC().Format(time.RFC3339), event), now)
+}
+
+// openFolder returns how it is known that the log has lost entries, if it has.
+func (n *Node) openFolder() (lost, err error) {
+	if err := n.lockFolder(); err != nil {
+		return nil, err
+	}
+	manifest, err := n.openStore()
+	if err == nil && manifest == nil {
+		manifest = &storage.Manifest{NodeId: cluster.NewID()}
+		if err = disklog.Init(n.config.Dir); err == nil {
+			err = n.store.Commit(manifest)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return n.load(manifest)
+}
+
+func (n *Node) lockFolder() (err error) {
+	dir := n.config.Dir
+	if _, err = os.Stat(dir); errors.Is(err, os.ErrNotExist) {
+		if err = os.MkdirAll(dir, 0o700); err == nil {
+			err = snapshot.SyncDir(filepath.Dir(filepath.Clean(dir)))
+		}
+	}
+	if err == nil {
+		n.lock, err = os.OpenFile(filepath.Join(dir, lockName), os.O_RDWR|os.O_CREATE, 0o600)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot use the data folder: %w: choose one that this user can write to with --data", err)
+	}
+	if err := unix.Flock(int(n.lock.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
+		return fmt.Errorf("the data folder %s is in use by another Bloomery (%w): stop that one, or choose another folder with --data", dir, err)
+	}
+	// In a folder that is not ours to change, or that everyone shares, the files are private all the same.
+	if info, err := os.Stat(dir); err == nil && info.Mode()&os.ModeSticky == 0 {
+		_ = os.Chmod(dir, 0o700)
+	}
+	spools, _ := filepath.Glob(filepath.Join(dir, generation.SpoolPattern))
+	for _, spool := range spools {
+		if info, err := os.Lstat(spool); err == nil && info.Size() == 0 {
+			_ = os.Remove(spool)
+		}
+	}
+	return nil
+}
+
+// openStore returns a nil manifest for a new folder.
+func (n *Node) openStore() (manifest *storage.Manifest, err error) {
+	path := filepath.Join(n.config.Dir, storeName)
+	used := disklog.Used(n.config.Dir)
+	if _, err = os.Stat(path); err == nil || !used {
+		n.store, manifest, err = snapshot.Open(path, n.pacer.yield)
+	}
+	if err == nil && manifest == nil && used {
+		err = errors.New("it has no manifest")
+	}
+	switch {
+	case errors.Is(err, snapshot.ErrNewerFormat):
+		return nil, fmt.Errorf("%s was left untouched: %w; run that release again", path, err)
+	case errors.Is(err, unix.ENOSPC), errors.Is(err, os.ErrPermission):
+		return nil, fmt.Errorf("cannot open %s: %w: give this user room on the disk and the right to write there", path, err)
+	case err != nil:
+		return nil, fmt.Errorf("cannot open %s: %s. If it is damaged or lost, move the folder aside; then a cluster node refills by itself, "+
+			"and a single server needs `bloomery restore` from a backup, or its filters imported again", path, oneLine(err))
+	case n.store.Repaired != nil:
+		n.config.Logger.Error("the store's structure was damaged; what could be read was copied to a new file", "cause", n.store.Repaired)
+	}
+	return manifest, nil
+}
+
+func (n *Node) load(manifest *storage.Manifest) (lost, err error) {
+	n.id = manifest.GetNodeId()
+	n.snapshots.index.Store(manifest.GetPosition().GetIndex())
+	n.catalog = catalog.New(catalog.Config{
+		Store:       n.store,
+		Logger:      n.config.Logger,
+		MemoryLimit: n.memory.filterLimit(),
+		Replicated:  func() bool { return n.log != nil && n.log.Settled() && !n.log.Alone() },
+	})
+	n.memory.filters = n.catalog.Bytes
+	var needed uint64
+	for _, f := range manifest.GetFilters() {
+		if f.GetGeneration().GetLost() == "" {
+			needed += f.GetGeneration().GetMemoryBytes()
+		}
+	}
+	if needed > n.memory.filterLimit() {
+		n.config.Logger.Warn("the stored filters pass --max-memory; they are loaded, but none can grow or be added",
+			"filters", humanize.IBytes(needed), "max_memory", humanize.IBytes(n.config.MaxMemory))
+	}
+	if err := n.catalog.Load(manifest); err != nil {
+		return nil, fmt.Errorf("cannot load the filters, which need %s of memory: %w", humanize.IBytes(needed), err)
+	}
+	n.log, lost, err = cluster.Open(cluster.Config{
+		Dir:         n.config.Dir,
+		ID:          n.id,
+		Position:    manifest.GetPosition(),
+		Name:        n.config.Name,
+		Peers:       n.config.Peers,
+		DialOptions: n.config.PeerDialOptions,
+		Logger:      n.config.Logger,
+	}, machine{n})
+	return lost, err
+}

@@ -1,0 +1,159 @@
+// Package server puts a node behind its ports, and starts and stops the whole.
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+
+	"github.com/bloomery-dev/bloomery/api"
+	"github.com/bloomery-dev/bloomery/internal/cluster"
+	"github.com/bloomery-dev/bloomery/internal/node"
+)
+
+// shutdownGrace is how long calls in flight get when the server stops.
+const shutdownGrace = 5 * time.Second
+
+// Config describes a server.
+type Config struct {
+	Node node.Config
+	// Listen is the address for gRPC.
+	Listen string
+	// PeerListen is the address for other nodes, if not this node's own in Node.Peers.
+	PeerListen string
+}
+
+// Server is a running server.
+type Server struct {
+	node   *node.Node
+	api    *api.Server
+	peers  *grpc.Server
+	addr   string
+	ready  chan struct{}
+	failed chan error
+
+	stop    context.CancelFunc
+	running sync.WaitGroup
+	// listeners are closed at the end, also those that nothing came to serve.
+	listeners []net.Listener
+}
+
+// Start takes the ports, and returns once the data is loaded. Until then the
+// ports answer that the server is starting. ctx bounds only the start.
+func Start(ctx context.Context, config Config) (*Server, error) {
+	config.Node.PeerDialOptions = []grpc.DialOption{grpc.WithTransportCredentials(insecure.NewCredentials())}
+	s := &Server{node: node.New(config.Node), ready: make(chan struct{}), failed: make(chan error, 1)}
+	s.api = api.NewServer(s.node, config.Node.Logger)
+	var watching context.Context
+	watching, s.stop = context.WithCancel(context.Background())
+	if err := s.start(ctx, config); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	s.running.Go(func() { s.watchReady(watching) })
+	return s, nil
+}
+
+func (s *Server) start(ctx context.Context, config Config) error {
+	// Every port is taken before the data folder is touched.
+	clients, err := s.listen(config.Listen, "--listen")
+	if err != nil {
+		return err
+	}
+	var peers net.Listener
+	if i := slices.IndexFunc(config.Node.Peers, func(p cluster.Peer) bool { return p.Name == config.Node.Name }); i >= 0 {
+		if peers, err = s.listen(cmp.Or(config.PeerListen, config.Node.Peers[i].Address), "--peers or --peer-listen"); err != nil {
+			return err
+		}
+	}
+	s.addr = clients.Addr().String()
+	s.serve(s.api.Serve, clients)
+
+	if err := s.node.Open(); err != nil {
+		return err
+	}
+	if peers != nil {
+		s.peers = s.node.NewPeerServer()
+		s.serve(s.peers.Serve, peers)
+	}
+	if err := s.node.Start(ctx); err != nil {
+		return err
+	}
+	s.api.SetServing(s.node.Ready())
+	return nil
+}
+
+func (s *Server) listen(address, flag string) (net.Listener, error) {
+	listener, err := net.Listen("tcp", address)
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return nil, fmt.Errorf("the address %s is already in use: stop what listens there, or choose another with %s", address, flag)
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot listen on %q: %w: give %s a HOST:PORT of this machine", address, err, flag)
+	}
+	s.listeners = append(s.listeners, listener)
+	return listener, nil
+}
+
+func (s *Server) serve(serve func(net.Listener) error, listener net.Listener) {
+	s.running.Go(func() {
+		if err := serve(listener); err != nil {
+			select {
+			case s.failed <- fmt.Errorf("serving %s: %w", listener.Addr(), err):
+			default:
+			}
+		}
+	})
+}
+
+// watchReady keeps the health service in step with the node.
+func (s *Server) watchReady(ctx context.Context) {
+	ticker := time.NewTicker(100 * time.Millisecond)
+	defer ticker.Stop()
+	announce := sync.OnceFunc(func() { close(s.ready) })
+	for {
+		ready := s.node.Ready()
+		if s.api.SetServing(ready); ready {
+			announce()
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+	}
+}
+
+// Addr returns the address of the gRPC port.
+func (s *Server) Addr() string { return s.addr }
+
+// Ready is closed once the node has its place in its cluster: at once for a single server.
+func (s *Server) Ready() <-chan struct{} { return s.ready }
+
+// Failed delivers the error of a port that can no longer be served.
+func (s *Server) Failed() <-chan error { return s.failed }
+
+// Close hands over leadership, lets calls in flight finish for a few seconds,
+// and takes a last snapshot.
+func (s *Server) Close() error {
+	s.stop()
+	ctx, cancel := context.WithTimeout(context.Background(), shutdownGrace)
+	defer cancel()
+	s.node.HandOver(ctx)
+	s.api.Shutdown(ctx)
+	if s.peers != nil {
+		s.peers.Stop()
+	}
+	for _, listener := range s.listeners {
+		_ = listener.Close()
+	}
+	s.running.Wait()
+	return s.node.Close()
+}

@@ -1,0 +1,137 @@
+package snapshot
+
+import (
+	"encoding/binary"
+
+	bolt "go.etcd.io/bbolt"
+
+	storage "github.com/bloomery-dev/bloomery/proto/bloomery/storage/v1"
+	"github.com/bloomery-dev/bloomery/proto/wire"
+)
+
+// transactionBytes bounds the memory of a transaction, and how long it keeps
+// other writers and the log's fsync waiting.
+const transactionBytes = 4 << 20
+
+// Batch writes new blobs in bounded transactions, for one goroutine. They are
+// durable after Flush, and a Sweep deletes them unless their group is held.
+type Batch struct {
+	store   *Store
+	group   uint64
+	created uint64
+
+	arena  []byte
+	chunks []pendingChunk
+	idle   [][]byte
+}
+
+type pendingChunk struct {
+	blob   blobKey
+	number uint32
+	value  []byte
+}
+
+// NewBatch returns a batch for the blobs of a group. A group has one batch.
+func (s *Store) NewBatch(group uint64) *Batch { return &Batch{store: s, group: group} }
+
+// Create starts a blob. Several may be open at once.
+func (b *Batch) Create() *BlobWriter {
+	b.created++
+	return b.write(&storage.Blob{Group: b.group, Number: b.created})
+}
+
+func (b *Batch) write(blob *storage.Blob) *BlobWriter {
+	w := &BlobWriter{batch: b, key: keyOf(blob), blob: blob}
+	if n := len(b.idle); n > 0 {
+		w.chunk, b.idle = b.idle[n-1], b.idle[:n-1]
+	}
+	return w
+}
+
+func (b *Batch) put(blob blobKey, number uint32, value []byte) error {
+	from := len(b.arena)
+	b.arena = append(b.arena, value...)
+	b.chunks = append(b.chunks, pendingChunk{blob, number, b.arena[from:]})
+	b.store.yield()
+	if len(b.arena) >= transactionBytes {
+		return b.Flush()
+	}
+	return nil
+}
+
+// Flush makes every closed blob durable.
+func (b *Batch) Flush() error {
+	if len(b.chunks) == 0 {
+		return nil
+	}
+	chunks := b.chunks
+	b.arena, b.chunks = b.arena[:0], b.chunks[:0]
+	return b.store.update(func(tx *bolt.Tx) error {
+		for _, chunk := range chunks {
+			bucket, err := tx.CreateBucketIfNotExists(chunk.blob[:])
+			if err != nil {
+				return err
+			}
+			if err := bucket.Put(binary.BigEndian.AppendUint32(nil, chunk.number), chunk.value); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// BlobWriter writes one blob.
+type BlobWriter struct {
+	batch *Batch
+	key   blobKey
+	blob  *storage.Blob
+	chunk []byte
+}
+
+// Write implements io.Writer.
+func (w *BlobWriter) Write(data []byte) (int, error) {
+	for rest := data; len(rest) > 0; {
+		n := min(len(rest), ChunkSize-len(w.chunk))
+		w.chunk, rest = append(w.chunk, rest[:n]...), rest[n:]
+		if len(w.chunk) == ChunkSize {
+			if err := w.endChunk(); err != nil {
+				return 0, err
+			}
+		}
+	}
+	return len(data), nil
+}
+
+// WriteHashes writes hashes as little-endian words.
+func (w *BlobWriter) WriteHashes(hashes []uint64) error {
+	_, err := w.Write(wire.HashBytes(hashes))
+	return err
+}
+
+func (w *BlobWriter) endChunk() error {
+	number := uint32(w.blob.Size / ChunkSize)
+	w.blob.Size += uint64(len(w.chunk))
+	value := seal(w.key, number, w.chunk)
+	w.chunk = value[:0]
+	return w.batch.put(w.key, number, value)
+}
+
+// Close ends the blob and returns its name, which is nil for an empty blob.
+func (w *BlobWriter) Close() (*storage.Blob, error) {
+	if len(w.chunk) > 0 {
+		if err := w.endChunk(); err != nil {
+			return nil, err
+		}
+	}
+	w.batch.idle = append(w.batch.idle, w.chunk)
+	if w.blob.Size == 0 {
+		return nil, nil
+	}
+	return w.blob, nil
+}
+
+// Save is the slow half of capturing something that changes: it writes what was
+// in memory at the capture, and completes the record that was given then. Once a
+// manifest with that record is committed, the owner calls adopt, under the lock
+// that guards the original, to let go of that memory.
+type Save func(*Batch) (adopt func(), err error)

@@ -1,0 +1,175 @@
+package snapshot
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+
+	bolt "go.etcd.io/bbolt"
+
+	storage "github.com/bloomery-dev/bloomery/proto/bloomery/storage/v1"
+)
+
+// The head bucket names two copies of the manifest: losing it would lose every
+// filter, where losing any other blob loses one.
+var (
+	headBucket = []byte("head")
+	headKeys   = [2][]byte{[]byte("a"), []byte("b")}
+)
+
+const maxManifestBytes = 1 << 30
+
+// Commit makes manifest the store's state. Every blob that it names must have
+// been flushed. After an error, a restart may find either manifest.
+func (s *Store) Commit(manifest *storage.Manifest) error {
+	copies, err := writeManifest(s.NewBatch(NewGroup()), manifest)
+	if err != nil {
+		return err
+	}
+	named := namedBy(manifest, copies[:])
+	err = s.switchTo(copies)
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err != nil {
+		maps.Copy(named, s.named)
+	}
+	s.named = named
+	return err
+}
+
+func namedBy(manifest *storage.Manifest, copies []*storage.Blob) map[blobKey]struct{} {
+	named := map[blobKey]struct{}{}
+	for _, blob := range copies {
+		named[keyOf(blob)] = struct{}{}
+	}
+	for blob := range Blobs(manifest.GetFilters()...) {
+		named[keyOf(blob)] = struct{}{}
+	}
+	return named
+}
+
+func writeManifest(batch *Batch, manifest *storage.Manifest) (copies [2]*storage.Blob, err error) {
+	data, err := encodeManifest(manifest)
+	if err != nil {
+		return copies, err
+	}
+	for i := range copies {
+		w := batch.Create()
+		if _, err := w.Write(data); err != nil {
+			return copies, err
+		}
+		if copies[i], err = w.Close(); err != nil {
+			return copies, err
+		}
+	}
+	return copies, batch.Flush()
+}
+
+func (s *Store) switchTo(copies [2]*storage.Blob) error {
+	return s.update(func(tx *bolt.Tx) error {
+		head, err := tx.CreateBucketIfNotExists(headBucket)
+		if err != nil {
+			return err
+		}
+		for i, blob := range copies {
+			value, err := blob.MarshalVT()
+			if err == nil {
+				err = head.Put(headKeys[i], value)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// readManifest returns nil for a store that has none.
+func (s *Store) readManifest() (*storage.Manifest, error) {
+	var copies []*storage.Blob
+	found := false
+	err := s.view(func(tx *bolt.Tx) error {
+		head := tx.Bucket(headBucket)
+		if found = head != nil; found {
+			for _, key := range headKeys {
+				if blob := new(storage.Blob); blob.UnmarshalVT(head.Get(key)) == nil {
+					copies = append(copies, blob)
+				}
+			}
+		}
+		return nil
+	})
+	if !found {
+		return nil, err
+	}
+	for _, blob := range copies {
+		if blob.GetSize() > maxManifestBytes {
+			continue
+		}
+		var data []byte
+		err = s.Scan(blob, 0, func(chunk []byte) error {
+			data = append(data, chunk...)
+			return nil
+		})
+		if err != nil || len(data) == 0 {
+			continue
+		}
+		manifest, err := decodeManifest(data)
+		if err == nil {
+			s.named = namedBy(manifest, copies)
+		}
+		return manifest, err
+	}
+	return nil, errors.Join(errors.New("both copies of the manifest are damaged"), err)
+}
+
+// An encoded manifest is the format as four little-endian bytes, then the message.
+func encodeManifest(manifest *storage.Manifest) ([]byte, error) {
+	data := make([]byte, 4+manifest.SizeVT())
+	binary.LittleEndian.PutUint32(data, Format)
+	_, err := manifest.MarshalToSizedBufferVT(data[4:])
+	return data, err
+}
+
+func decodeManifest(data []byte) (*storage.Manifest, error) {
+	if len(data) < 4 {
+		return nil, errors.New("the manifest is cut off")
+	}
+	if format := binary.LittleEndian.Uint32(data); format != Format {
+		return nil, fmt.Errorf("it has format %d and this release reads format %d: %w", format, Format, ErrNewerFormat)
+	}
+	manifest := new(storage.Manifest)
+	if err := manifest.UnmarshalVT(data[4:]); err != nil {
+		return nil, fmt.Errorf("the manifest is malformed: %w", err)
+	}
+	return manifest, nil
+}
+
+// Blobs yields every blob that the filters name, in a fixed order.
+func Blobs(filters ...*storage.Filter) iter.Seq[*storage.Blob] {
+	return func(yield func(*storage.Blob) bool) {
+		var blobs []*storage.Blob
+		for _, f := range filters {
+			generation, requests := f.GetGeneration(), f.GetRequests()
+			blobs = blobs[:0]
+			for _, layer := range generation.GetLayers() {
+				blobs = append(blobs, layer.GetBits())
+			}
+			for _, ledger := range []*storage.Ledger{generation.GetLedger(), generation.GetDropped(), requests.GetCurrent(), requests.GetPrevious()} {
+				for _, run := range ledger.GetRuns() {
+					blobs = append(blobs, run.GetPlus(), run.GetMinus())
+				}
+			}
+			blobs = append(blobs, f.GetJournal().GetTape().GetSegments()...)
+			blobs = append(blobs, f.GetRemovals().GetSegments()...)
+			for _, blob := range blobs {
+				if blob != nil && !yield(blob) {
+					return
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,135 @@
+package snapshot
+
+import (
+	"math/bits"
+	"slices"
+)
+
+// Source returns hashes a slice at a time, and none at the end. A slice is valid
+// until the next call.
+type Source func() ([]uint64, error)
+
+// SliceSource is a source of the given hashes.
+func SliceSource(hashes []uint64) Source {
+	return func() ([]uint64, error) {
+		all := hashes
+		hashes = nil
+		return all, nil
+	}
+}
+
+// Counts is how often a hash occurs in each column of a Merge.
+type Counts [3]int64
+
+// Merge walks ascending sources together. The zero value has none.
+type Merge struct {
+	heap []mergeHead
+}
+
+type mergeHead struct {
+	hash  uint64
+	input *mergeInput
+}
+
+type mergeInput struct {
+	source Source
+	rest   []uint64
+	column int
+	weight int64
+}
+
+// Add makes each hash of an ascending source count weight in a column.
+func (m *Merge) Add(source Source, column int, weight int64) {
+	m.heap = append(m.heap, mergeHead{input: &mergeInput{source: source, column: column, weight: weight}})
+}
+
+// Each calls visit for each distinct hash, in ascending order.
+func (m *Merge) Each(visit func(hash uint64, counts Counts) error) error {
+	for i := len(m.heap) - 1; i >= 0; i-- {
+		if err := m.advance(i); err != nil {
+			return err
+		}
+	}
+	for i := len(m.heap)/2 - 1; i >= 0; i-- {
+		m.sink(i)
+	}
+	for len(m.heap) > 0 {
+		hash, counts := m.heap[0].hash, Counts{}
+		for len(m.heap) > 0 && m.heap[0].hash == hash {
+			input := m.heap[0].input
+			counts[input.column] += input.weight
+			if err := m.advance(0); err != nil {
+				return err
+			}
+			m.sink(0)
+		}
+		if err := visit(hash, counts); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// advance gives head i its input's next hash, or replaces it with the last head.
+func (m *Merge) advance(i int) (err error) {
+	input := m.heap[i].input
+	if len(input.rest) == 0 {
+		if input.rest, err = input.source(); err != nil {
+			return err
+		}
+		if len(input.rest) == 0 {
+			last := len(m.heap) - 1
+			m.heap[i], m.heap = m.heap[last], m.heap[:last]
+			return nil
+		}
+	}
+	m.heap[i].hash, input.rest = input.rest[0], input.rest[1:]
+	return nil
+}
+
+func (m *Merge) sink(i int) {
+	heap := m.heap
+	for child := 2*i + 1; child < len(heap); i, child = child, 2*child+1 {
+		if child+1 < len(heap) {
+			_, less := bits.Sub64(heap[child+1].hash, heap[child].hash, 0)
+			child += int(less)
+		}
+		if heap[i].hash <= heap[child].hash {
+			return
+		}
+		heap[i], heap[child] = heap[child], heap[i]
+	}
+}
+
+// SortHashes puts the hashes of src into dst, of the same length, in ascending
+// order. Hashes are spread evenly, so one pass by their top bits does most of it.
+// It calls yield between short slices of the work.
+func SortHashes(dst, src []uint64, yield func()) {
+	const slice = 8 << 10
+	width := min(max(bits.Len(uint(len(src)))-2, 1), 18)
+	shift := 64 - width
+	next := make([]uint32, 1<<width+1)
+	for part := range slices.Chunk(src, slice) {
+		for _, hash := range part {
+			next[hash>>shift+1]++
+		}
+		yield()
+	}
+	for i := 1; i < len(next); i++ {
+		next[i] += next[i-1]
+	}
+	for part := range slices.Chunk(src, slice) {
+		for _, hash := range part {
+			dst[next[hash>>shift]] = hash
+			next[hash>>shift]++
+		}
+		yield()
+	}
+	start := uint32(0)
+	for i, end := range next[:1<<width] {
+		slices.Sort(dst[start:end])
+		if start = end; i%(slice/8) == 0 {
+			yield()
+		}
+	}
+}

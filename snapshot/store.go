@@ -1,0 +1,136 @@
+// Package snapshot keeps a node's state in one bbolt file: a manifest, and the
+// immutable, checksummed blobs that hold its bit arrays, tapes and ledgers.
+// docs/format.md specifies the file.
+package snapshot
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+
+	storage "github.com/bloomery-dev/bloomery/proto/bloomery/storage/v1"
+)
+
+// Format is the version of everything stored or sent between nodes.
+const Format = 1
+
+// ErrNewerFormat marks data that a later release wrote.
+var ErrNewerFormat = errors.New("a later release of Bloomery wrote it")
+
+// mapSize is address space only. While the file is smaller, bbolt never remaps,
+// which would wait for every open read.
+const mapSize = 64 << 30
+
+// Store is the bbolt file. It is safe for concurrent use, but one goroutine at
+// a time may call Commit or Sweep.
+type Store struct {
+	db    *bolt.DB
+	yield func()
+
+	// Repaired says what was wrong with the file's structure when it was opened,
+	// if anything. The blobs that could be read were then copied to a new file.
+	Repaired error
+
+	mu    sync.Mutex
+	holds map[*Hold]struct{}
+	// named holds the blobs of each manifest that a restart could find.
+	named map[blobKey]struct{}
+}
+
+// Open opens or creates the store and returns its manifest, which is nil for a
+// new store. Long work calls yield between short slices. A file that Open
+// refuses is left untouched.
+func Open(path string, yield func()) (*Store, *storage.Manifest, error) {
+	s := &Store{yield: yield, holds: map[*Hold]struct{}{}, named: map[blobKey]struct{}{}}
+	var manifest *storage.Manifest
+	_, err := os.Stat(path)
+	if errors.Is(err, os.ErrNotExist) {
+		err = replace(path, func(*Store) error { return nil })
+	} else if err == nil {
+		manifest, err = s.inspect(path)
+	}
+	if err == nil {
+		s.db, err = openBolt(path, false)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	return s, manifest, nil
+}
+
+// Close closes the file, once every read has ended.
+func (s *Store) Close() error { return s.db.Close() }
+
+// Yield lets checks run. Long work on the store's data calls it between short slices.
+func (s *Store) Yield() { s.yield() }
+
+func openBolt(path string, readOnly bool) (db *bolt.DB, err error) {
+	err = guard(func() error {
+		db, err = bolt.Open(path, 0o600, &bolt.Options{
+			Timeout:      time.Second,
+			ReadOnly:     readOnly,
+			FreelistType: bolt.FreelistMapType,
+			// The free list has no checksum, so it is worked out from the tree.
+			NoFreelistSync:  true,
+			InitialMmapSize: mapSize,
+			NoStatistics:    true,
+		})
+		return err
+	})
+	return db, err
+}
+
+// replace puts at path, in one step, a new store that fill has written.
+func replace(path string, fill func(*Store) error) error {
+	temporary := path + ".new"
+	if err := os.RemoveAll(temporary); err != nil {
+		return err
+	}
+	defer os.Remove(temporary)
+	db, err := openBolt(temporary, false)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(fill(&Store{db: db, yield: func() {}}), db.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(temporary, path); err != nil {
+		return err
+	}
+	return SyncDir(filepath.Dir(path))
+}
+
+// SyncDir makes the creations, renames and removals in a folder durable.
+func SyncDir(dir string) error {
+	f, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.Sync(), f.Close())
+}
+
+// guard turns into an error what bbolt does on a damaged page: a panic, or a
+// fault beyond the end of the file.
+func guard(work func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("a page is damaged or missing: %v", cause)
+		}
+	}()
+	return work()
+}
+
+func (s *Store) update(work func(*bolt.Tx) error) error {
+	return guard(func() error { return s.db.Update(work) })
+}
+
+func (s *Store) view(work func(*bolt.Tx) error) error {
+	return guard(func() error { return s.db.View(work) })
+}
