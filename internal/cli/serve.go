@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,7 +19,11 @@ import (
 	"github.com/bloomery-dev/bloomery/internal/server"
 )
 
-const defaultDataDir = "bloomery-data"
+const (
+	defaultDataDir = "bloomery-data"
+	// portOff stands for the address of a port that is not opened.
+	portOff = "off"
+)
 
 type serveFlags struct {
 	config    server.Config
@@ -44,6 +49,9 @@ func serveCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&f.config.Node.Dir, "data", defaultDataDir, "the data `folder`")
 	flags.StringVar(&f.config.Listen, "listen", "127.0.0.1:7420", "the `address` for gRPC")
+	flags.StringVar(&f.config.HTTP, "http", "127.0.0.1:7421", "the `address` for the gate and the JSON API, or "+portOff)
+	flags.StringVar(&f.config.RESP, "resp", portOff, "the `address` for Redis clients")
+	flags.BoolVar(&f.config.RESPCompat, "resp-compat", false, "on --resp, an add creates an unknown filter and a check of one answers 0, as in RedisBloom")
 	flags.Var(&f.maxMemory, "max-memory", "memory for filters, rebuilds and requests (default 75% of the machine's or the cgroup's)")
 	flags.StringVar(&f.config.Node.Name, "name", "", "this node's `name` in --peers")
 	flags.StringVar(&f.peers, "peers", "", "the cluster's nodes, as `NAME=HOST:PORT,...`, for traffic between them")
@@ -57,6 +65,14 @@ func (f *serveFlags) complete() (err error) {
 	n.Logger = slog.New(slog.NewTextHandler(os.Stderr, nil))
 	if n.ProofTimeout <= 0 {
 		return usageErrorf("--proof-timeout must be more than zero")
+	}
+	for _, address := range []*string{&f.config.HTTP, &f.config.RESP} {
+		if *address == portOff {
+			*address = ""
+		}
+	}
+	if f.config.RESPCompat && f.config.RESP == "" {
+		return usageErrorf("--resp-compat needs the RESP port: add --resp 127.0.0.1:6379")
 	}
 	if f.peers != "" {
 		if n.Peers, err = cluster.ParsePeers(f.peers); err != nil {
@@ -102,7 +118,8 @@ func serve(ctx context.Context, config server.Config) error {
 		select {
 		case <-ready:
 			ready = nil
-			logger.Info("serving", "grpc", s.Addr(), "data", config.Node.Dir, "max_memory", humanize.IBytes(config.Node.MaxMemory), "version", buildVersion())
+			logger.Info("serving", "grpc", s.Addr(), "http", cmp.Or(s.HTTPAddr(), portOff), "resp", cmp.Or(s.RESPAddr(), portOff),
+				"data", config.Node.Dir, "max_memory", humanize.IBytes(config.Node.MaxMemory), "version", buildVersion())
 		case err = <-s.Failed():
 		case <-ctx.Done():
 		}

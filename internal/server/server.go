@@ -28,18 +28,23 @@ type Config struct {
 	Node node.Config
 	// Listen is the address for gRPC.
 	Listen string
+	// HTTP is the address for the gate and the JSON API, and RESP the one for
+	// Redis clients. Empty means off.
+	HTTP, RESP string
+	// RESPCompat makes RESP treat an unknown filter as RedisBloom does.
+	RESPCompat bool
 	// PeerListen is the address for other nodes, if not this node's own in Node.Peers.
 	PeerListen string
 }
 
 // Server is a running server.
 type Server struct {
-	node   *node.Node
-	api    *api.Server
-	peers  *grpc.Server
-	addr   string
-	ready  chan struct{}
-	failed chan error
+	node                     *node.Node
+	api                      *api.Server
+	peers                    *grpc.Server
+	addr, httpAddr, respAddr string
+	ready                    chan struct{}
+	failed                   chan error
 
 	stop    context.CancelFunc
 	running sync.WaitGroup
@@ -67,6 +72,20 @@ func (s *Server) start(ctx context.Context, config Config) error {
 	clients, err := s.listen(config.Listen, "--listen")
 	if err != nil {
 		return err
+	}
+	if config.HTTP != "" {
+		listener, err := s.listen(config.HTTP, "--http")
+		if err != nil {
+			return err
+		}
+		s.httpAddr = listener.Addr().String()
+	}
+	if config.RESP != "" {
+		listener, err := s.listen(config.RESP, "--resp")
+		if err != nil {
+			return err
+		}
+		s.respAddr = listener.Addr().String()
 	}
 	var peers net.Listener
 	if i := slices.IndexFunc(config.Node.Peers, func(p cluster.Peer) bool { return p.Name == config.Node.Name }); i >= 0 {
@@ -133,6 +152,12 @@ func (s *Server) watchReady(ctx context.Context) {
 
 // Addr returns the address of the gRPC port.
 func (s *Server) Addr() string { return s.addr }
+
+// HTTPAddr returns the address of the HTTP port, or "" if it is off.
+func (s *Server) HTTPAddr() string { return s.httpAddr }
+
+// RESPAddr returns the address of the RESP port, or "" if it is off.
+func (s *Server) RESPAddr() string { return s.respAddr }
 
 // Ready is closed once the node has its place in its cluster: at once for a single server.
 func (s *Server) Ready() <-chan struct{} { return s.ready }
