@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -84,6 +85,9 @@ func badReply(format string, args ...any) error {
 	return newError(pb.Reason_REASON_UNSPECIFIED, "the server's reply is malformed: "+fmt.Sprintf(format, args...))
 }
 
+// transportNoise drops gRPC's wrapping around the cause of a failed connection.
+var transportNoise = strings.NewReplacer("connection error: desc = ", "", "transport: ", "", "Error while dialing: ", "", `"`, "")
+
 // translate turns the error of a gRPC call to n into one of this package.
 func (c *Client) translate(ctx context.Context, n *node, err error) error {
 	if err == nil {
@@ -106,7 +110,7 @@ func (c *Client) translate(ctx context.Context, n *node, err error) error {
 	switch st.Code() {
 	case codes.Unavailable, codes.Canceled:
 		e.Reason, e.cause = pb.Reason_REASON_UNAVAILABLE, errors.Join(ErrUnreachable, err)
-		e.Message = fmt.Sprintf("no connection to %s: %s", n.addr, st.Message())
+		e.Message = fmt.Sprintf("no connection to %s: %s", n.addr, transportNoise.Replace(st.Message()))
 	case codes.DeadlineExceeded:
 		return context.DeadlineExceeded
 	case codes.Unimplemented:

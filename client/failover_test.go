@@ -111,7 +111,7 @@ func TestMovesOnFromABadNode(t *testing.T) {
 			t.Parallel()
 			bad, good := startFake(t, h), startFake(t, hooks{})
 			if name == "down" {
-				bad.server.Stop()
+				bad.addr = deadAddr(t)
 			}
 			c := dial(t, bad.addr+", "+good.addr, client.WithCheckTimeout(2*time.Second))
 			for range 10 {
@@ -174,5 +174,19 @@ func TestWriteThatCannotSucceedTellsWhy(t *testing.T) {
 	_, err := dial(t, alone.addr, client.WithWriteTimeout(time.Second)).Remove(t.Context(), "f", "a")
 	if !errors.Is(err, client.ErrUnavailable) || !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("no majority: %v", err)
+	}
+}
+
+func TestLoadShowsTheServersErrorInMidStream(t *testing.T) {
+	t.Parallel()
+	load, err := dial(t, deadAddr(t)+","+startFake(t, hooks{}).addr).Import(t.Context(), &pb.LoadStart{Filter: "f"})
+	must(t, err)
+	defer load.Close()
+	keys := make([][]byte, 100_000)
+	for i := 0; err == nil && i < 1000; i++ {
+		_, err = load.Add(keys)
+	}
+	if !errors.Is(err, client.ErrStorage) || err.Error() != "the disk is full" || !errors.Is(load.Wait(), err) {
+		t.Errorf("got %v", err)
 	}
 }

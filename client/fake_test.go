@@ -1,6 +1,7 @@
 package client_test
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"strings"
@@ -111,6 +112,15 @@ func (f *fake) RemoveStream(stream pb.FilterService_RemoveStreamServer) error {
 	})
 }
 
+// Import fails at its first keys.
+func (f *fake) Import(stream pb.FilterService_ImportServer) error {
+	ready := &pb.ImportResponse{Reply: &pb.LoadReply{Reply: &pb.LoadReply_Ready{Ready: &pb.LoadReady{}}}}
+	_, start := stream.Recv()
+	reply := stream.Send(ready)
+	_, keys := stream.Recv()
+	return cmp.Or(start, reply, keys, wire.Errorf(pb.Reason_REASON_STORAGE, "the disk is full"))
+}
+
 func (f *fake) removed() []*pb.RemoveRequest {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -142,12 +152,18 @@ func unproven(reason string) func(*pb.CheckStreamResponse) {
 	}
 }
 
-// deadAddr is an address whose server has just stopped.
+// deadAddr is an address that hangs up on every connection. Holding the port keeps
+// any other server from taking it.
 func deadAddr(t *testing.T) string {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
-	must(t, listener.Close())
+	t.Cleanup(func() { must(t, listener.Close()) })
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			_ = conn.Close()
+		}
+	}()
 	return listener.Addr().String()
 }
 
