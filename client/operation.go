@@ -18,12 +18,10 @@ type operation struct {
 	merges bool
 	// partBytes is the most that one request holds of a call's keys.
 	partBytes int
-	// lanes is the most streams in use at once.
-	lanes int
-	// A batch with this many calls or bytes takes a free lane at once. A smaller
-	// one waits for a reply to a batch in flight, and grows meanwhile.
-	eagerCalls, eagerBytes int
-	newReader              func() replyReader
+	// eagerBytes is the size at which a batch takes a further lane. Writes gain
+	// more from sharing an fsync than from overlapping, so theirs is higher.
+	eagerBytes int
+	newReader  func() replyReader
 }
 
 const (
@@ -38,18 +36,18 @@ const writeBytes = wire.MaxMessageBytes - 1<<10
 var operations = [...]operation{
 	opCheck: {
 		method: pb.FilterService_CheckStream_FullMethodName, merges: true, partBytes: batchBytes,
-		lanes: 4, eagerCalls: 64, eagerBytes: 4 << 10,
-		newReader: readerOf[pb.CheckStreamResponse](readCheck),
+		eagerBytes: 4 << 10,
+		newReader:  readerOf[pb.CheckStreamResponse](readCheck),
 	},
 	opAdd: {
 		method: pb.FilterService_AddStream_FullMethodName, partBytes: writeBytes,
-		lanes: 4, eagerCalls: 32, eagerBytes: 4 << 10,
-		newReader: readerOf[pb.AddStreamResponse](func(r *pb.AddResponse, _ *proof) []bool { return r.GetFresh() }),
+		eagerBytes: 64 << 10,
+		newReader:  readerOf[pb.AddStreamResponse](func(r *pb.AddResponse, _ *proof) []bool { return r.GetFresh() }),
 	},
 	opRemove: {
 		method: pb.FilterService_RemoveStream_FullMethodName, partBytes: writeBytes,
-		lanes: 4, eagerCalls: 32, eagerBytes: 4 << 10,
-		newReader: readerOf[pb.RemoveStreamResponse](func(r *pb.RemoveResponse, _ *proof) []bool { return r.GetRemoved() }),
+		eagerBytes: 64 << 10,
+		newReader:  readerOf[pb.RemoveStreamResponse](func(r *pb.RemoveResponse, _ *proof) []bool { return r.GetRemoved() }),
 	},
 }
 

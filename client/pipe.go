@@ -6,8 +6,15 @@ import (
 	"sync"
 )
 
-// maxQueued bounds the batches that wait for a lane.
-const maxQueued = 256
+const (
+	// maxLanes bounds the streams of a pipe, and maxQueued the batches that wait for one.
+	maxLanes  = 4
+	maxQueued = 256
+	// While a batch is in flight, the next takes a further lane once it has this many
+	// calls, or its operation's eagerBytes. Until then it grows and waits for that
+	// reply: a message costs as much CPU time as about a hundred calls.
+	eagerCalls = 64
+)
 
 // pipe gathers the concurrent calls of one operation on one node into batches,
 // and hands the batches to lanes.
@@ -19,13 +26,13 @@ type pipe struct {
 	mu sync.Mutex
 	// queue holds the batches that no lane has taken. Calls join the last.
 	queue []*batch
-	lanes []lane
+	lanes [maxLanes]lane
 	// busy counts the lanes that are not free.
 	busy int
 }
 
 func (p *pipe) init(c *Client, n *node, op *operation) {
-	p.client, p.node, p.op, p.lanes = c, n, op, make([]lane, op.lanes)
+	p.client, p.node, p.op = c, n, op
 }
 
 // part says where the keys of one request go, and how many bytes they take.
@@ -97,7 +104,7 @@ func (p proof) within(at, n int) proof {
 func (p *pipe) dispatchAndUnlock(flush bool) {
 	for ; len(p.queue) > 0 && p.busy < len(p.lanes); flush = false {
 		b := p.queue[0]
-		if !flush && p.busy > 0 && len(p.queue) == 1 && b.calls < p.op.eagerCalls && b.size < p.op.eagerBytes {
+		if !flush && p.busy > 0 && len(p.queue) == 1 && b.calls < eagerCalls && b.size < p.op.eagerBytes {
 			break
 		}
 		p.queue = slices.Delete(p.queue, 0, 1)
