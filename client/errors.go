@@ -85,8 +85,9 @@ func badReply(format string, args ...any) error {
 	return newError(pb.Reason_REASON_UNSPECIFIED, "the server's reply is malformed: "+fmt.Sprintf(format, args...))
 }
 
-// transportNoise drops gRPC's wrapping around the cause of a failed connection.
-var transportNoise = strings.NewReplacer("connection error: desc = ", "", "transport: ", "", "Error while dialing: ", "", `"`, "")
+// plainWords rewords gRPC's account of a failed connection.
+var plainWords = strings.NewReplacer("connection error: desc = ", "", "transport: ", "", "Error while dialing: ", "", `"`, "",
+	"error reading server preface", "the port is open but gives no gRPC greeting, so its server is hung, wants TLS or is not Bloomery")
 
 // translate turns the error of a gRPC call to n into one of this package.
 func (c *Client) translate(ctx context.Context, n *node, err error) error {
@@ -110,7 +111,7 @@ func (c *Client) translate(ctx context.Context, n *node, err error) error {
 	switch st.Code() {
 	case codes.Unavailable, codes.Canceled:
 		e.Reason, e.cause = pb.Reason_REASON_UNAVAILABLE, errors.Join(ErrUnreachable, err)
-		e.Message = fmt.Sprintf("no connection to %s: %s", n.addr, transportNoise.Replace(st.Message()))
+		e.Message = fmt.Sprintf("no connection to %s: %s", n.addr, plainWords.Replace(st.Message()))
 	case codes.DeadlineExceeded:
 		return context.DeadlineExceeded
 	case codes.Unimplemented:

@@ -100,7 +100,7 @@ func TestRollingRestartFailsNoCall(t *testing.T) {
 	t.Parallel()
 	nodes := servertest.StartCluster(t, 3)
 	c := dial(t, servertest.Addrs(nodes), client.WithCheckTimeout(5*time.Second))
-	create(t, c, "f", 1_000_000)
+	create(t, c, "orders", 1_000_000)
 	var next atomic.Int64
 	var stop atomic.Bool
 	var wg sync.WaitGroup
@@ -110,10 +110,10 @@ func TestRollingRestartFailsNoCall(t *testing.T) {
 		wg.Go(func() {
 			for !stop.Load() {
 				key := strconv.FormatInt(next.Add(1), 10)
-				_, first := c.Add(t.Context(), "f", key)
-				_, second := c.Add(t.Context(), "f", key)
-				_, third := c.Remove(t.Context(), "f", key)
-				maybe, err := c.Check(t.Context(), "f", key)
+				_, first := c.Add(t.Context(), "orders", key)
+				_, second := c.Add(t.Context(), "orders", key)
+				_, third := c.Remove(t.Context(), "orders", key)
+				maybe, err := c.Check(t.Context(), "orders", key)
 				if err := errors.Join(first, second, third, err); err != nil || !maybe {
 					t.Errorf("key %s: maybe is %v, %v", key, maybe, err)
 					return
