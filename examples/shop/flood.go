@@ -1,0 +1,70 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	visitors = 32
+	// One request in realEvery is for a product that exists.
+	realEvery = 100
+)
+
+type floodResult struct {
+	found, notFound int64
+	took            time.Duration
+}
+
+// flood serves handler on loopback and requests products from it. No unknown id
+// comes twice, so caching "not found" cannot help. A wrong answer is an error.
+func flood(ctx context.Context, handler http.Handler, o options) (floodResult, error) {
+	server := httptest.NewServer(handler)
+	defer server.Close()
+	web := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: visitors}}
+
+	var next, found, notFound atomic.Int64
+	group, ctx := errgroup.WithContext(ctx)
+	start := time.Now()
+	for range visitors {
+		group.Go(func() error {
+			for i := int(next.Add(1)); i <= o.requests; i = int(next.Add(1)) {
+				id, want, count := o.products+i, http.StatusNotFound, &notFound
+				if i%realEvery == 0 {
+					id, want, count = 1+i%o.products, http.StatusOK, &found
+				}
+				if err := get(ctx, web, fmt.Sprint(server.URL, "/products/", id), want); err != nil {
+					return err
+				}
+				count.Add(1)
+			}
+			return nil
+		})
+	}
+	err := group.Wait()
+	return floodResult{found: found.Load(), notFound: notFound.Load(), took: time.Since(start)}, err
+}
+
+func get(ctx context.Context, web *http.Client, url string, want int) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return err
+	}
+	response, err := web.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != want {
+		return fmt.Errorf("%s answered %d, not %d", url, response.StatusCode, want)
+	}
+	_, err = io.Copy(io.Discard, response.Body)
+	return err
+}

@@ -1,0 +1,61 @@
+//go:build e2e
+
+package main
+
+import (
+	"net"
+	"os/exec"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/bloomery-dev/bloomery/client"
+	"github.com/bloomery-dev/bloomery/internal/export/dbtest"
+	"github.com/bloomery-dev/bloomery/internal/server/servertest"
+)
+
+func TestE2EShop(t *testing.T) {
+	redisAddr := servertest.FreeAddress(t)
+	_, port, _ := net.SplitHostPort(redisAddr)
+	redis := servertest.Run(t, "redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", t.TempDir())
+	db, bloomery := dbtest.StartPostgres(t), servertest.Start(t)
+	redisCLI := func(args ...string) string {
+		output, _ := exec.Command("redis-cli", append([]string{"-p", port}, args...)...).CombinedOutput()
+		return strings.TrimSpace(string(output))
+	}
+	for deadline := time.Now().Add(30 * time.Second); redisCLI("SET", "theirs", "1") != "OK"; time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("Redis did not start: %s", redis.Output())
+		}
+	}
+
+	output, err := exec.CommandContext(t.Context(), "go", "run", ".", "-postgres", db.URL, "-redis", redisAddr, "-bloomery", bloomery.Addr()).CombinedOutput()
+	if t.Logf("\n%s", output); err != nil {
+		t.Fatal(err)
+	}
+	queries := func(round string) int {
+		match := regexp.MustCompile(`(?m)^` + round + ` Bloomery +20000 +200 +19800 +(\d+) +\d+$`).FindSubmatch(output)
+		if match == nil {
+			t.Fatalf("no right line for %q", round)
+		}
+		n, _ := strconv.Atoi(string(match[1]))
+		return n
+	}
+	// With the filter: the 200 products, and at most 1% of the unknown ids.
+	if without, with := queries("without"), queries("with"); without != 20000 || with < 200 || with > 200+198 {
+		t.Errorf("%d queries without Bloomery, and %d with it", without, with)
+	}
+
+	c, err := client.New(bloomery.Addr())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer c.Close()
+	filters, err := c.List(t.Context())
+	tables := db.Exec(t, "SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
+	if keys := redisCLI("KEYS", "*"); err != nil || len(filters) > 0 || tables != "" || keys != "theirs" {
+		t.Errorf("left behind: filters %v (%v), tables %q, keys %.100q", filters, err, tables, keys)
+	}
+}
