@@ -53,10 +53,13 @@ func (c *content) readText(in *scan.Scanner) error {
 	}
 	name := strings.TrimSuffix(strings.TrimSuffix(c.name, ".gz"), ".zst")
 	err := delimited.Read(in, c.out, delimited.Hints{Format: c.Format, Separator: c.separator, NamedCSV: strings.HasSuffix(name, ".csv")})
-	if errors.Is(err, delimited.ErrList) {
-		return lines.Read(in, c.out, false)
+	switch {
+	case !errors.Is(err, delimited.ErrList):
+		return err
+	case c.Table != "":
+		return errors.New("this does not start like a dump; give --format pg-dump, mysqldump or sqlite-dump if it is one, or leave out --table if each line is one key")
 	}
-	return err
+	return lines.Read(in, c.out, false)
 }
 
 // notRows lists texts that would otherwise pass for a list of keys.

@@ -21,11 +21,15 @@ var (
 	boxHead  = regexp.MustCompile(`^\+(?:-{3,}\+)+\r?\n\|`)
 	// Other drawings: psql's expanded and Unicode styles, mysql's vertical one, SQLite's box and
 	// column modes, and Markdown.
-	otherHead = regexp.MustCompile(`^(?:-\[ RECORD 1 \]|\*{9,} 1\. row \*|┌─|╭─|[^\n]*\n(?:─{3}|\|[ :]?-{3,}[-:| ]*\r?\n|-{2,}(?: +-{2,})+ *\r?\n))`)
+	otherHead  = regexp.MustCompile(`^(?:-\[ RECORD 1 \]|\*{9,} 1\. row \*|┌─|╭─|[^\n]*\n(?:─{3}|\|[ :]?-{3,}[-:| ]*\r?\n|-{2,}(?: +-{2,})+ *\r?\n))`)
+	underlined = regexp.MustCompile(`^([^\r\n]+)\r?\n(-{2,})\r?\n`)
 )
 
 // Detect reports whether a text that starts with sample is a drawn table.
 func Detect(sample []byte) bool {
+	if m := underlined.FindSubmatch(sample); m != nil && len(m[1]) == len(m[2]) {
+		return true
+	}
 	return psqlHead.Match(sample) || boxHead.Match(sample) || otherHead.Match(sample)
 }
 

@@ -56,6 +56,7 @@ var (
 	errOpenQuote  = errors.New("a quote opens here and never closes, so the file is cut off or is not CSV")
 	errAfterQuote = errors.New("text follows a closing quote")
 	errSpanning   = errors.New("a cell starts with a quote that closes in a later cell, so the rows depend on whether quotes are CSV's")
+	errLongQuote  = errors.New("a cell starts with a quote, and is too long to tell whether that is CSV's")
 	errOpenEscape = errors.New("the file ends in the middle of an escape, so it is cut off")
 )
 
@@ -145,7 +146,9 @@ func (p *parser) endLine(text []byte, c *sink.Cell) []byte {
 	if !p.crlf || p.keepCR {
 		return text
 	}
-	p.note(&p.crKey, c)
+	if p.note(&p.crKey, c); p.escapes >= likely {
+		return text[:len(text)-1]
+	}
 	return scan.TrimCR(text)
 }
 

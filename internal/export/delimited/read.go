@@ -41,11 +41,13 @@ func Read(in *scan.Scanner, out *sink.Sink, h Hints) error {
 		return err
 	}
 	out.Format = cmp.Or(h.Format, t.formatName())
-	t.keepCR = t.escapes >= likely && h.Format != PGCopy && !names.crlf
+	t.keepCR = t.escapes >= likely && h.Format != PGCopy && t.bareLF
 	p := newParser(in, t.dialect)
 	width := 0
 	if t.header < 0 {
-		out.MaybeHeader()
+		if out.MaybeHeader(); t.rows > 1 && t.fits() {
+			width = t.width
+		}
 	} else {
 		in.Pos += names.end
 		in.Line += names.lines
@@ -57,7 +59,7 @@ func Read(in *scan.Scanner, out *sink.Sink, h Hints) error {
 	if err := p.rows(out, width, slices.Max(picks), t.header >= 0); err != nil {
 		return err
 	}
-	return p.verdict(out, names.crlf)
+	return p.verdict(out, t.bareLF)
 }
 
 // pick returns the positions of the key's columns.
@@ -154,7 +156,7 @@ func (p *parser) skipSpaces() bool {
 }
 
 // verdict refuses a file in which a key depended on a feature that nothing has settled.
-func (p *parser) verdict(out *sink.Sink, crlf bool) error {
+func (p *parser) verdict(out *sink.Sink, bareLF bool) error {
 	mayEscape := p.escapes == unsure && !p.badEscape && (p.quotes < likely || !p.doubledQuote)
 	plain := Raw
 	switch {
@@ -168,7 +170,7 @@ func (p *parser) verdict(out *sink.Sink, crlf bool) error {
 		return out.Errorf(p.quotedKey, "the key is in quotes, which may be CSV's or its own; give --format csv to remove them, or --format raw, pg-copy or mysql-batch to keep them")
 	case p.escapedKey > 0 && (mayEscape || p.escapes == likely && p.badEscape):
 		return out.Errorf(p.escapedKey, "the key has a backslash, which may be an escape or its own; give --format pg-copy, mysql-batch or mysql-outfile if one of those wrote the file, or --format %s to keep it", plain)
-	case p.crKey > 0 && !crlf && mayEscape && p.goodEscape && p.quotes < likely:
+	case p.crKey > 0 && bareLF && mayEscape && p.goodEscape && p.quotes < likely:
 		return out.Errorf(p.crKey, "the key ends in a carriage return, which may be its own or the line's; give --format mysql-batch to keep it, or --format %s to drop it", plain)
 	}
 	return nil

@@ -3,6 +3,7 @@ package delimited
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/bloomery-dev/bloomery/internal/export/scan"
@@ -25,6 +26,9 @@ type Hints struct {
 	NamedCSV  bool   // the file's name ends in .csv
 }
 
+// urls matches a list of URLs, whose commas are their own unless every line has as many.
+var urls = regexp.MustCompile(`^\w+://`)
+
 // choose returns the best reading of the sample. One that does not fit is
 // returned too, so that reading the file reports the line at fault.
 func (s *sample) choose(h Hints) (*trial, error) {
@@ -43,7 +47,7 @@ func (s *sample) choose(h Hints) (*trial, error) {
 		switch t := s.withSeparator(h, sep, eol); {
 		case t.width > 1 && t.fits() && (t.header >= 0 || !s.req.ByName()):
 			fitting = append(fitting, t)
-		case t.width > 1 && (t.header >= 0 || 2*t.regular > t.rows) || t.tail >= 3 && t.rows-t.tail < headRows/4:
+		case t.width > 1 && t.header >= 0 || t.nearlyFits() && (len(s.req.Columns) > 0 || !urls.Match(s.text)):
 			near = append(near, t)
 		}
 	}
@@ -54,6 +58,10 @@ func (s *sample) choose(h Hints) (*trial, error) {
 	if len(fitting) > 1 && fitting[0].sep != '\t' && len(s.req.Columns) > 0 {
 		a, b := fitting[0].sep, fitting[1].sep
 		return nil, fmt.Errorf("line 1: both %q and %q split every row evenly; give --separator '%c' or --separator '%c'", a, b, a, b)
+	}
+	if len(fitting) > 0 && fitting[0].sep != '\t' && fitting[0].quoting == 0 && (h.Format == PGCopy || h.Format == MySQLOutfile) &&
+		(len(s.req.Columns) == 0 || slices.Equal(s.req.Columns, []string{"1"})) {
+		return nil, fmt.Errorf("line 1: %q is in every row, and may be data; give --separator '%[1]c' if it is the separator, or else --separator tab", fitting[0].sep)
 	}
 	if len(fitting) > 0 {
 		return fitting[0], nil
@@ -102,8 +110,9 @@ func (s *sample) withSeparator(h Hints, sep, eol byte) *trial {
 	commas := sep == ',' || sep == ';'
 	csv := try(likely, unsure)
 	if commas && csv.fits() {
-		if csv.header >= 0 && !csv.names().quoted && csv.quoting+1 < csv.rows && !csv.nullMark || csv.header >= 0 && csv.quoting == 0 {
-			csv.escapes = no // MySQL writes no header, and quotes the text in every row or in none
+		// MySQL writes a header only if the query makes one, and then quotes it like any text.
+		if csv.header >= 0 && !csv.names().quoted && (csv.quoting > 0 || !csv.nullMark) {
+			csv.escapes = no
 		}
 		return csv
 	}

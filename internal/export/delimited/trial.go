@@ -41,6 +41,7 @@ type trial struct {
 	rows    int  // from there on, blank ones aside
 	regular int  // how many of them have that width
 	tail    int  // how many rows at the end have one width, above one
+	bareLF  bool // a row ended in LF without CR
 	broken  bool // a cell was malformed
 	quoting int  // how many rows have a quoted cell
 }
@@ -50,10 +51,15 @@ type headRow struct {
 	width, filled int
 	end           int    // the offset of the next row
 	lines         uint64 // how many lines stand before that
-	quoted, crlf  bool
+	quoted        bool
 }
 
 func (t *trial) fits() bool { return !t.broken && t.rows > 0 && t.regular == t.rows }
+
+// nearlyFits reports whether most rows have one width, or all do but a title's.
+func (t *trial) nearlyFits() bool {
+	return t.width > 1 && 2*t.regular > t.rows || t.tail >= 3 && t.rows-t.tail < min(t.tail, headRows/4)
+}
 
 func (s *sample) try(d dialect) *trial {
 	t := &trial{dialect: d, header: -1}
@@ -73,6 +79,7 @@ func (s *sample) try(d dialect) *trial {
 			t.broken = true
 			break
 		}
+		t.bareLF = t.bareLF || !p.crlf && p.in.Buf[p.in.Pos-1] == '\n'
 		if len(t.head) < headRows && (!p.blank || len(t.head) > 0 && t.head[len(t.head)-1].filled > 0) {
 			t.addHead(p, n, s.req)
 		}
@@ -99,7 +106,7 @@ func (s *sample) try(d dialect) *trial {
 
 // addHead keeps one of the first rows, and starts the count again if it is the header.
 func (t *trial) addHead(p *parser, n int, req *sink.Request) {
-	row := headRow{width: n, end: p.in.Pos, lines: p.in.Line - 1, quoted: p.quotedAt > 0, crlf: p.crlf}
+	row := headRow{width: n, end: p.in.Pos, lines: p.in.Line - 1, quoted: p.quotedAt > 0}
 	for _, c := range p.slots.Cells()[:min(n, len(p.slots.Cells()))] {
 		row.cells = append(row.cells, sink.Column{Name: string(c.Text)})
 		row.filled += min(1, len(c.Text))

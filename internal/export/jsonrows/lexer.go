@@ -1,6 +1,7 @@
 package jsonrows
 
 import (
+	"bytes"
 	"errors"
 	"strconv"
 	"strings"
@@ -18,7 +19,8 @@ var (
 	errDeep      = errors.New("the JSON is nested more than 1000 levels deep; export only the key's fields")
 	errSurrogate = errors.New("the key has half of a UTF-16 surrogate pair, which is no character; export the file again")
 
-	stops = scan.NewSet("\"\\\n,]}")
+	// Quotes are too many to be worth a stop each.
+	stops = scan.NewSet("\\\n,{}")
 )
 
 // lexer reads JSON of any size. It checks the structure of what it skips, but not the
@@ -141,6 +143,11 @@ func (l *lexer) text(dst *sink.Cell) {
 	in := l.in
 	for in.Pos++; l.err == nil; {
 		end := in.Next(in.Pos)
+		if i := bytes.IndexByte(in.Buf[in.Pos:end], '"'); i >= 0 {
+			dst.Add(in.Buf[in.Pos : in.Pos+i]...)
+			in.Pos += i + 1
+			return
+		}
 		dst.Add(in.Buf[in.Pos:end]...)
 		if in.Pos = end; end == len(in.Buf) {
 			if !in.More() {
@@ -149,9 +156,6 @@ func (l *lexer) text(dst *sink.Cell) {
 			continue
 		}
 		switch c := in.Buf[end]; c {
-		case '"':
-			in.Pos++
-			return
 		case '\n':
 			l.fail(errSyntax)
 		case '\\':

@@ -3,6 +3,7 @@ package jsonrows
 import (
 	"bytes"
 	"fmt"
+	"math/bits"
 	"strconv"
 
 	"github.com/bloomery-dev/bloomery/internal/export/scan"
@@ -41,30 +42,42 @@ func (r *reader) object(o *object) {
 // hold no part of the key, and are numbers or strings without escapes, as most are. It returns
 // the field and the position at which it stopped, and whether that is past the field's head.
 func skipKnown(buf []byte, marks scan.Marks, pos int, fields []field, i int) (int, int, bool) {
-	for ; i < len(fields) && pos+shortHead < len(buf); i++ {
-		f := &fields[i]
-		if !f.short.starts((*[shortHead]byte)(buf[pos:])) {
-			break
-		}
-		pos += len(f.head)
-		end := marks.Next(pos + 1)
-		switch c := buf[pos]; {
-		case f.wanted:
-			return i, pos, true
-		case c == '"':
-			for end < len(buf) && (buf[end] == ',' || buf[end]|0x20 == '}') {
-				end = marks.Next(end + 1)
-			}
-			if end == len(buf) || buf[end] != '"' {
+	if i >= len(fields) || pos+shortHead >= len(buf) || !fields[i].short.starts((*[shortHead]byte)(buf[pos:])) {
+		return i, pos, false
+	}
+	if pos += len(fields[i].head); fields[i].wanted {
+		return i, pos, true
+	}
+	for base := pos; ; base += scan.Span {
+		for word := marks.From(base); word != 0; word &= word - 1 {
+			end := base + bits.TrailingZeros64(word)
+			if end <= pos || end+shortHead >= len(buf) {
 				return i, pos, true
 			}
-			end++
-		case !startsBare[c] || end == len(buf):
-			return i, pos, true
+			ahead := (*[shortHead]byte)(buf[end:])
+			// With no backslash before it, a second quote closes the string.
+			if first, last := buf[pos], buf[end-1]; first != '"' {
+				if !startsBare[first] {
+					return i, pos, true
+				}
+			} else if last != '"' || end == pos+1 {
+				if ahead[0] != ',' || last <= ' ' {
+					return i, pos, true
+				}
+				continue
+			}
+			if i+1 == len(fields) && ahead[0] == '}' {
+				return i + 1, end, false
+			}
+			if i+1 == len(fields) || !fields[i+1].short.starts(ahead) {
+				return i, pos, true
+			}
+			i++
+			if pos = end + len(fields[i].head); fields[i].wanted {
+				return i, pos, true
+			}
 		}
-		pos = end
 	}
-	return i, pos, false
 }
 
 // newField reads up to the value of an object's field i, and returns nil if the object has ended.

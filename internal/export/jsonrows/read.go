@@ -146,7 +146,7 @@ func (r *reader) choose(c byte) error {
 	ahead.in.Mark(stops)
 	r.first = ahead.fields()
 	switch {
-	case c == '{' && !r.out.ByName() || c != '{':
+	case c != '{' || !r.out.ByName():
 		if ahead.err != nil && (r.first == nil || len(names) == 0) {
 			if r.skip(0); r.err == nil {
 				return errors.New("the first record is too long to list its fields; give --column a name")

@@ -2,6 +2,7 @@ package lines
 
 import (
 	"bytes"
+	"cmp"
 	"strings"
 
 	"github.com/bloomery-dev/bloomery/internal/export/scan"
@@ -15,6 +16,8 @@ type doubts struct {
 	quoted, escaped uint64 // the first line that CSV, or COPY text, reads differently
 	notCSV, notCopy bool
 	open            uint64 // the line of a CSV quote that has not closed yet
+	first           uint64 // the first line that is not blank
+	bare            bool   // a line is not wrapped in quotes
 	doubled, null   bool   // a \\, or a line of \N, was seen
 }
 
@@ -23,13 +26,17 @@ func (d *doubts) see(block []byte, line uint64, eol byte) {
 	if d == nil {
 		return
 	}
-	quotes := !d.notCSV && (d.open > 0 || bytes.IndexByte(block, '"') >= 0)
+	quotes := !d.bare || !d.notCSV && (d.open > 0 || bytes.IndexByte(block, '"') >= 0)
 	escapes := !d.notCopy && bytes.IndexByte(block, '\\') >= 0
 	if !quotes && !escapes {
 		return
 	}
 	for text := range bytes.SplitSeq(block, []byte{eol}) {
 		text = scan.TrimCR(text)
+		if len(text) > 0 {
+			d.first = cmp.Or(d.first, line)
+			d.bare = d.bare || len(text) < 2 || text[0] != '"' || text[len(text)-1] != '"'
+		}
 		d.seeQuotes(text, line)
 		d.seeEscapes(text, line)
 		line++
@@ -88,6 +95,8 @@ func (d *doubts) seeEscapes(text []byte, line uint64) {
 func (d *doubts) verdict(out *sink.Sink) error {
 	switch {
 	case d == nil:
+	case d.first > 0 && !d.bare:
+		return out.Errorf(d.first, "every key is in quotes; give --format csv or --format json to remove them, or --format lines to keep them")
 	case d.quoted > 0 && !d.notCSV && d.open == 0:
 		return out.Errorf(d.quoted, "the key is in quotes, which may be CSV's or its own; give --format csv to remove them, or --format lines to keep them")
 	case d.escaped > 0 && !d.notCopy && (d.doubled || d.null):

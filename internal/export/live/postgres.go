@@ -3,7 +3,9 @@ package live
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"net"
 	"strconv"
 	"strings"
@@ -34,7 +36,9 @@ type postgres struct {
 
 func parsePostgres(source string) (*Database, error) {
 	config, err := pgconn.ParseConfig(source)
-	if err != nil {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, fmt.Errorf("the postgres:// URL names a file that cannot be read: %w", pathErr)
+	} else if err != nil {
 		return nil, badURL("postgres")
 	}
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)

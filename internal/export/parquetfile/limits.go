@@ -13,8 +13,8 @@ import (
 
 // The library holds the footer, and a few pages of each column, in memory.
 const (
-	maxFooter = 16 << 20
-	maxPages  = 32 << 20 // one page of each key column, together
+	maxFooter = 8 << 20
+	maxPages  = 16 << 20 // one page of each key column, together
 )
 
 func checkFooter(src *io.SectionReader) error {

@@ -69,7 +69,7 @@ func (c *Cell) plain() bool {
 }
 
 // ErrFloat is the refusal of a floating-point key.
-var ErrFloat = errors.New("floating-point numbers round long ids and have no one spelling; export the column as an integer or as text")
+var ErrFloat = errors.New("those round long ids; export the column as an integer or as text")
 
 // spell appends the cell's part of a key to dst.
 func (c Cell) spell(dst []byte) ([]byte, error) {
@@ -79,7 +79,9 @@ func (c Cell) spell(dst []byte) ([]byte, error) {
 	case Integer, Decimal:
 		return appendInteger(dst, c.Text), nil
 	case UUID:
-		return append(dst, bytes.ToLower(c.Text)...), nil
+		if IsUUID(c.Text) {
+			return appendLower(dst, c.Text), nil
+		}
 	case RawUUID:
 		if b := c.Text; len(b) == 16 {
 			for _, part := range [][]byte{b[:4], b[4:6], b[6:8], b[8:10]} {
@@ -95,7 +97,7 @@ func (c Cell) spell(dst []byte) ([]byte, error) {
 	case Bytea:
 		return appendBytea(dst, c.Text)
 	case Float:
-		return dst, fmt.Errorf("the key is %s: %w", Quote(c.Text), ErrFloat)
+		return dst, fmt.Errorf("the key %s is a floating-point number, and %w", Quote(c.Text), ErrFloat)
 	}
 	return append(dst, c.Text...), nil
 }
@@ -118,10 +120,15 @@ func appendHex(dst, digits []byte) ([]byte, error) {
 	if !isHex(digits) {
 		return dst, fmt.Errorf("%s is not binary data in hex; export the column again", Quote(digits))
 	}
+	return appendLower(dst, digits), nil
+}
+
+// appendLower appends hex digits and dashes in lower case.
+func appendLower(dst, digits []byte) []byte {
 	for _, c := range digits {
 		dst = append(dst, c|0x20)
 	}
-	return dst, nil
+	return dst
 }
 
 // appendBytea reads both values of PostgreSQL's bytea_output: hex and escape.

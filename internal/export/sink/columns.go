@@ -83,7 +83,7 @@ func (s *Sink) Choose(columns []Column) ([]int, error) {
 	for _, at := range picks {
 		c := columns[at]
 		if c.Kind == Float && !s.Verbatim {
-			return nil, fmt.Errorf("column %q is floating-point: %w", c.Name, ErrFloat)
+			return nil, fmt.Errorf("column %q has a floating-point type, and %w", c.Name, ErrFloat)
 		}
 		s.ColumnsRead = append(s.ColumnsRead, c.Name)
 		if len(picks) == 1 || c.Kind == TextCI {

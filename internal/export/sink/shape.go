@@ -3,6 +3,7 @@ package sink
 import (
 	"bytes"
 	"regexp"
+	"slices"
 	"strconv"
 )
 
@@ -89,3 +90,11 @@ func (s *Sink) SuggestedKeyType() string {
 	}
 	return ""
 }
+
+// couldBeNull reports whether some tool writes NULL, or an empty row, as text.
+func couldBeNull(text []byte) bool {
+	_, footer := RowCount(text)
+	return footer || len(bytes.Trim(text, " ")) == 0 || slices.Contains(nullSpellings, string(text))
+}
+
+var nullSpellings = []string{"NULL", "null", `\N`}

@@ -3,7 +3,6 @@
 package sink
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -121,6 +120,10 @@ func (s *Sink) compose(at uint64, cells []Cell, header bool) (keep bool, err err
 		if i > 0 {
 			s.arena = append(s.arena, ':')
 		}
+		if len(cells) > 1 && s.Settled() && c.plain() {
+			s.arena = append(s.arena, c.Text...)
+			continue
+		}
 		if c, err = s.vet(at, c, &s.looks[i], header); err != nil {
 			return false, err
 		}
@@ -202,11 +205,3 @@ func (s *Sink) Finish() error {
 	}
 	return s.Flush()
 }
-
-// couldBeNull reports whether some tool writes NULL, or an empty row, as text.
-func couldBeNull(text []byte) bool {
-	_, footer := RowCount(text)
-	return footer || len(bytes.Trim(text, " ")) == 0 || slices.Contains(nullSpellings, string(text))
-}
-
-var nullSpellings = []string{"NULL", "null", `\N`}

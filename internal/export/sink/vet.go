@@ -13,11 +13,12 @@ const vetKeys = 4096
 // or refuse for its shape, and of every spelling of NULL.
 func Suspect(text []byte) bool {
 	n := len(text)
-	return suspectLast[text[n-1]] || text[0] == 0xef || n > 2 && text[n-2] == '.' || n > 4 && (text[n-3] == '+' || text[n-4] == '+')
+	return n <= int(suspectUpTo[text[n-1]]) || text[0] == 0xef || n > 2 && text[n-2] == '.' || n > 4 && (text[n-3] == '+' || text[n-4] == '+')
 }
 
 var (
-	suspectLast = [256]bool{')': true, ' ': true, 'L': true, 'l': true, 'N': true}
+	// suspectUpTo has, for a last byte, the length of the longest suspect text.
+	suspectUpTo = [256]int32{')': 64, ' ': maxCell, 'L': 4, 'l': 4, 'N': 2}
 	scientific  = regexp.MustCompile(`^-?\d([.,]\d+)?[Ee]\+\d{2,3}$`)
 )
 
@@ -53,7 +54,7 @@ func (s *Sink) vet(at uint64, c Cell, l *looks, header bool) (Cell, error) {
 		if bytes.HasPrefix(c.Text, []byte("\ufeff")) {
 			return c, s.Errorf(at, "the key starts with a byte-order mark, as when files are joined; give the files one by one, or --verbatim if it is part of the key")
 		}
-		if scientific.Match(bytes.TrimSpace(c.Text)) {
+		if bytes.IndexByte(c.Text, '+') > 0 && scientific.Match(bytes.TrimSpace(c.Text)) {
 			return c, s.Errorf(at, "%s looks like an id that a spreadsheet rounded, and its digits are lost; export again without opening the file in one, or give --verbatim if it is the real key", Quote(c.Text))
 		}
 		if id, ok := prefixedHex(c.Text[:len(c.Text)-1], "ObjectId("); ok && len(id) == 24 {

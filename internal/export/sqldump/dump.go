@@ -26,8 +26,11 @@ var opening = regexp.MustCompile(`^(?:\s|--[^\n]*\n|#[^\n]*\n|/\*[^!M](?s:.*?)\*
 	`(?i:PRAGMA \w+ ?=|SET [^\n;]+;\s|(?:BEGIN|START)(?: TRANSACTION)?;|(?:CREATE|DROP) (?:TABLE|DATABASE|SCHEMA) [^\n]*[(;]|` +
 	`(?:INSERT|REPLACE) (?:IGNORE )?INTO [^\n]*(?:\(|VALUES)|LOCK TABLES [^\n]*;|USE [^\s;]+;|COPY [^\n]* FROM stdin;))`)
 
+// banner finds a dump's header behind a prompt or a warning that was saved with it.
+var banner = regexp.MustCompile(`^(?:[^\n]*\n){0,5}(?:Enter password: )?-- (?:(?:MySQL|MariaDB) dump \d|PostgreSQL database dump\r?\n)`)
+
 // Detect reports whether a text that starts with sample is SQL.
-func Detect(sample []byte) bool { return opening.Match(sample) }
+func Detect(sample []byte) bool { return opening.Match(sample) || banner.Match(sample) }
 
 type dump struct {
 	lexer
@@ -111,7 +114,7 @@ func (d *dump) statement() {
 		d.set()
 	case d.accept("PRAGMA"):
 		d.settle(SQLite)
-	case d.accept("BEGIN") || d.accept("START"):
+	case d.accept("BEGIN") || d.accept("START") && d.is("TRANSACTION"):
 		d.frame.begin(len(d.tables.all) == 0)
 	case d.accept("COMMIT") || d.accept("END"):
 		d.frame.close(inTransaction)

@@ -34,6 +34,9 @@ func (d *dump) columnList() (names []string) {
 
 // plan lays out rows of t that have the listed columns, or all of them.
 func (d *dump) plan(t *table, listed []string) layout {
+	if !d.in.Need(1) { // the statement's last name may be half of one
+		d.fail(errCutOff)
+	}
 	root := d.tables.rowsOf(t)
 	if root == nil || d.err != nil {
 		return layout{}

@@ -67,7 +67,7 @@ func (l *layout) kind(col int) sink.Kind {
 	return sink.String
 }
 
-// simple fills c if text is an integer, or a string with nothing to unescape.
+// simple fills c if text is an integer, hex digits, or a string with nothing to unescape.
 func simple(c *sink.Cell, declared sink.Kind, text []byte) bool {
 	if len(text) > 0 && text[0] == ' ' {
 		text = text[1:]
@@ -77,6 +77,8 @@ func simple(c *sink.Cell, declared sink.Kind, text []byte) bool {
 		c.Text, c.Kind = append(c.Text[:0], text[1:len(text)-1]...), stringKind(declared)
 	case sink.IsInteger(text):
 		c.Text, c.Kind = append(c.Text[:0], text...), sink.Integer
+	case bytes.HasPrefix(text, []byte("0x")):
+		c.Text, c.Kind = append(c.Text[:0], text[2:]...), sink.Hex
 	default:
 		return false
 	}

@@ -1,5 +1,0 @@
-//go:build !amd64
-
-package scan
-
-func (s *Set) mark(dst, src []byte) { s.markPortable(dst, src) }
