@@ -6,6 +6,8 @@ BUF := github.com/bufbuild/buf/cmd/buf@v1.75.0
 LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 PLUGINS := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12 \
 	google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2 \
+	github.com/grpc-ecosystem/grpc-gateway/v2/protoc-gen-grpc-gateway@v2.34.0 \
+	github.com/grpc-ecosystem/grpc-gateway/v2/protoc-gen-openapiv2@v2.34.0 \
 	github.com/planetscale/vtprotobuf/cmd/protoc-gen-go-vtproto@v0.6.1-0.20240319094008-0393e58bdf10
 
 # The race detector needs a C compiler; the product does not.

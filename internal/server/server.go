@@ -16,6 +16,7 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 
 	"github.com/bloomery-dev/bloomery/api"
+	"github.com/bloomery-dev/bloomery/api/gate"
 	"github.com/bloomery-dev/bloomery/internal/cluster"
 	"github.com/bloomery-dev/bloomery/internal/node"
 )
@@ -41,6 +42,8 @@ type Config struct {
 type Server struct {
 	node                     *node.Node
 	api                      *api.Server
+	gate                     *gate.Gate
+	ways                     []way
 	peers                    *grpc.Server
 	addr, httpAddr, respAddr string
 	ready                    chan struct{}
@@ -58,6 +61,8 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 	config.Node.PeerDialOptions = []grpc.DialOption{grpc.WithTransportCredentials(insecure.NewCredentials())}
 	s := &Server{node: node.New(config.Node), ready: make(chan struct{}), failed: make(chan error, 1)}
 	s.api = api.NewServer(s.node, config.Node.Logger)
+	s.gate = gate.New(s.node, config.Node.Logger)
+	s.gate.RegisterEnvoy(s.api)
 	var watching context.Context
 	watching, s.stop = context.WithCancel(context.Background())
 	if err := s.start(ctx, config); err != nil {
@@ -69,23 +74,9 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 
 func (s *Server) start(ctx context.Context, config Config) error {
 	// Every port is taken before the data folder is touched.
-	clients, err := s.listen(config.Listen, "--listen")
+	err := s.openWays(config)
 	if err != nil {
 		return err
-	}
-	if config.HTTP != "" {
-		listener, err := s.listen(config.HTTP, "--http")
-		if err != nil {
-			return err
-		}
-		s.httpAddr = listener.Addr().String()
-	}
-	if config.RESP != "" {
-		listener, err := s.listen(config.RESP, "--resp")
-		if err != nil {
-			return err
-		}
-		s.respAddr = listener.Addr().String()
 	}
 	var peers net.Listener
 	if i := slices.IndexFunc(config.Node.Peers, func(p cluster.Peer) bool { return p.Name == config.Node.Name }); i >= 0 {
@@ -93,8 +84,9 @@ func (s *Server) start(ctx context.Context, config Config) error {
 			return err
 		}
 	}
-	s.addr = clients.Addr().String()
-	s.serve(s.api.Serve, clients)
+	for _, w := range s.ways {
+		s.serve(w.Serve, w.listener)
+	}
 
 	if err := s.node.Open(); err != nil {
 		return err
@@ -159,6 +151,9 @@ func (s *Server) HTTPAddr() string { return s.httpAddr }
 // RESPAddr returns the address of the RESP port, or "" if it is off.
 func (s *Server) RESPAddr() string { return s.respAddr }
 
+// Gate returns the gate, for its counts.
+func (s *Server) Gate() *gate.Gate { return s.gate }
+
 // Ready is closed once the node has its place in its cluster: at once for a single server.
 func (s *Server) Ready() <-chan struct{} { return s.ready }
 
@@ -172,7 +167,11 @@ func (s *Server) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), shutdownGrace)
 	defer cancel()
 	s.node.HandOver(ctx)
-	s.api.Shutdown(ctx)
+	var stopping sync.WaitGroup
+	for _, w := range s.ways {
+		stopping.Go(func() { w.Shutdown(ctx) })
+	}
+	stopping.Wait()
 	if s.peers != nil {
 		s.peers.Stop()
 	}

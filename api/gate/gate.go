@@ -1,0 +1,140 @@
+// Package gate tells a gateway whether to stop a request, over HTTP or Envoy's
+// ext_authz. It stops only what is proven absent: every doubt and every error
+// lets the request through.
+package gate
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/bloomery-dev/bloomery/internal/node"
+	pb "github.com/bloomery-dev/bloomery/proto/bloomery/v1"
+	"github.com/bloomery-dev/bloomery/proto/wire"
+)
+
+const (
+	verdictHeader = "Bloomery-Verdict"
+	// logInterval is the least time between two log lines about one verdict.
+	logInterval = time.Minute
+)
+
+// Gate is safe for concurrent use.
+type Gate struct {
+	node    *node.Node
+	logger  *slog.Logger
+	cache   rulesCache
+	counts  [verdictCount]atomic.Uint64
+	stopped atomic.Uint64
+	logs    [verdictCount]rate.Sometimes
+}
+
+// New returns a gate, which may be asked before the node has started.
+func New(n *node.Node, logger *slog.Logger) *Gate {
+	g := &Gate{node: n, logger: logger}
+	for v := range g.logs {
+		g.logs[v].Interval = logInterval
+	}
+	return g
+}
+
+// question is what a gateway asks, by either protocol.
+type question struct {
+	filter string
+	rules  rules
+	// method and target are those of the visitor's request line.
+	method, target string
+	// flaw is what the gateway got wrong in asking.
+	flaw error
+}
+
+type ruling struct {
+	verdict Verdict
+	// why explains a verdict that an operator should look into. It never holds a key.
+	why string
+	// status is what the visitor gets in place of the backend's reply; zero lets the request through.
+	status int
+}
+
+// decide answers, counts and logs every question.
+func (g *Gate) decide(ctx context.Context, q *question) ruling {
+	var r ruling
+	r.verdict, r.why = g.judge(ctx, q)
+	count := g.counts[r.verdict].Add(1)
+	switch {
+	case r.verdict.stops() && !q.rules.shadow:
+		r.status = q.rules.deny
+		g.stopped.Add(1)
+	case !r.verdict.stops() && r.verdict != Maybe:
+		g.logs[r.verdict].Do(func() {
+			level, details := slog.LevelInfo, []any{"verdict", r.verdict.String(), "filter", clip(q.filter), "total", count}
+			if r.why != "" {
+				level, details = slog.LevelWarn, append(details, "why", r.why)
+			}
+			g.logger.Log(ctx, level, "the gate let a request through unjudged", details...)
+		})
+	}
+	return r
+}
+
+func (g *Gate) judge(ctx context.Context, q *question) (verdict Verdict, why string) {
+	if q.flaw != nil {
+		return Misconfigured, q.flaw.Error()
+	}
+	if q.method != http.MethodGet && q.method != http.MethodHead {
+		return OtherMethod, ""
+	}
+	keys, verdict := q.rules.keysOf(q.target)
+	if len(keys) == 0 {
+		return verdict, ""
+	}
+	queries := []node.Query{{Filter: q.filter, Keys: withSpellings(keys)}}
+	g.node.Check(ctx, queries)
+	return q.rules.weigh(&queries[0], len(keys))
+}
+
+// weigh reads the answer about a request's keys, which are followed by their other spellings.
+func (r *rules) weigh(q *node.Query, keys int) (verdict Verdict, why string) {
+	switch {
+	case q.Err != nil:
+		return verdictOf(q.Err), q.Err.Error()
+	case q.Unproven != "":
+		return Unproven, q.Unproven
+	case !q.HoldsKeys:
+		return Empty, "the filter holds no keys: load it with `bloomery import`"
+	}
+	for i, absent := range q.Absent {
+		if !absent && !slices.Contains(q.Unreadable, uint32(i)) {
+			return Maybe, ""
+		}
+	}
+	switch {
+	case len(q.Unreadable) == 0 || int(q.Unreadable[0]) >= keys:
+		return Absent, ""
+	case r.denyInvalid:
+		return Invalid, ""
+	default:
+		return Unreadable, ""
+	}
+}
+
+func verdictOf(err error) Verdict {
+	switch wire.ReasonOf(err) {
+	case pb.Reason_REASON_FILTER_NOT_FOUND:
+		return UnknownFilter
+	case pb.Reason_REASON_INVALID_ARGUMENT:
+		return Misconfigured
+	case pb.Reason_REASON_INVALID_KEY:
+		return Unreadable
+	default:
+		return Unproven
+	}
+}
+
+// clip shortens a caller's text for a message.
+func clip(text string) string { return text[:min(len(text), 200)] }

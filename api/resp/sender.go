@@ -1,0 +1,119 @@
+package resp
+
+import (
+	"bytes"
+	"net"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+)
+
+const (
+	// maxUnsentBytes is how far a client may fall behind before its commands wait.
+	maxUnsentBytes = 16 << 20
+	// sendBytes is how much a client must read within the stall limit.
+	sendBytes = 64 << 10
+)
+
+// sender writes replies in order, without blocking the reading of commands:
+// many clients read nothing until they have written a whole pipeline.
+type sender struct {
+	server *Server
+	socket net.Conn
+	// raw is nil for a socket that cannot be written without blocking.
+	raw syscall.RawConn
+	// attempt is what raw has yet to write, and try the function that does.
+	attempt []byte
+	try     func(fd uintptr) bool
+
+	mu      sync.Mutex
+	changed sync.Cond
+	queue   [][]byte
+	// unsent counts the queue and the piece being written. A goroutine is at work while it is not zero.
+	unsent int
+	failed bool
+}
+
+func (s *sender) init(server *Server, socket net.Conn) {
+	s.server, s.socket, s.changed.L = server, socket, &s.mu
+	if direct, ok := socket.(syscall.Conn); ok {
+		s.raw, _ = direct.SyscallConn()
+	}
+	s.try = func(fd uintptr) bool {
+		// Whatever fails here is tried again, and reported, by drain.
+		n, _ := syscall.Write(int(fd), s.attempt)
+		s.attempt = s.attempt[max(n, 0):]
+		return true
+	}
+}
+
+// send keeps nothing of data. It reports false once the client is lost.
+func (s *sender) send(data []byte) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.unsent == 0 && s.raw != nil && len(data) > 0 {
+		s.attempt = data
+		_ = s.raw.Write(s.try)
+		data, s.attempt = s.attempt, nil
+	}
+	for piece := range slices.Chunk(data, sendBytes) {
+		s.enqueue(piece)
+	}
+	return !s.failed
+}
+
+func (s *sender) enqueue(piece []byte) {
+	for s.unsent > 0 && (s.unsent+len(piece) > maxUnsentBytes || s.server.buffers.Load() > s.server.limits.buffers/2) {
+		s.changed.Wait()
+	}
+	if s.failed {
+		return
+	}
+	if last := len(s.queue) - 1; last >= 0 && len(s.queue[last])+len(piece) <= sendBytes {
+		s.queue[last] = append(s.queue[last], piece...)
+	} else {
+		s.queue = append(s.queue, bytes.Clone(piece))
+	}
+	if s.unsent == 0 {
+		go s.drain()
+	}
+	s.unsent += len(piece)
+	s.server.buffers.Add(int64(len(piece)))
+}
+
+func (s *sender) drain() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for len(s.queue) > 0 {
+		piece := s.queue[0]
+		if s.queue[0], s.queue = nil, s.queue[1:]; !s.failed {
+			s.mu.Unlock()
+			err := s.write(piece)
+			s.mu.Lock()
+			s.failed = err != nil
+		}
+		s.unsent -= len(piece)
+		s.server.release(len(piece))
+		s.changed.Signal()
+	}
+	s.queue = nil
+}
+
+func (s *sender) write(piece []byte) error {
+	_ = s.socket.SetWriteDeadline(time.Now().Add(s.server.limits.stall))
+	if _, err := s.socket.Write(piece); err != nil {
+		_ = s.socket.Close() // This ends the reading too.
+		return err
+	}
+	return s.socket.SetWriteDeadline(time.Time{})
+}
+
+// wait returns once everything is sent, or the client is lost.
+func (s *sender) wait() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for s.unsent > 0 {
+		s.changed.Wait()
+	}
+}

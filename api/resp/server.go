@@ -1,0 +1,116 @@
+// Package resp serves RedisBloom's commands to Redis clients, in RESP2 and RESP3.
+package resp
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/bloomery-dev/bloomery/internal/node"
+)
+
+// limits bound what clients can make the server hold.
+type limits struct {
+	clients int64
+	// buffers is the most bytes in all connections' grown input buffers and unsent replies.
+	buffers int64
+	// idle is how long a connection keeps buffers that it does not use.
+	idle time.Duration
+	// stall is how long a large command may take to arrive, or a reply wait to be read.
+	stall time.Duration
+}
+
+// Server serves the RESP port.
+type Server struct {
+	node   *node.Node
+	logger *slog.Logger
+	compat bool
+	limits limits
+
+	clients, buffers, lastID atomic.Int64
+	// draining ends when Shutdown begins, and calls when its time is up.
+	draining, calls context.Context
+	drain, cutOff   context.CancelFunc
+	mu              sync.Mutex // orders running.Go before running.Wait
+	running         sync.WaitGroup
+}
+
+// NewServer returns a server, which may serve before the node has started. With
+// compat, an add creates an unknown filter and a check finds nothing in it.
+func NewServer(n *node.Node, logger *slog.Logger, compat bool) *Server {
+	s := &Server{node: n, logger: logger, compat: compat}
+	s.limits = limits{clients: 10_000, buffers: 256 << 20, idle: 5 * time.Second, stall: 30 * time.Second}
+	s.draining, s.drain = context.WithCancel(context.Background())
+	s.calls, s.cutOff = context.WithCancel(context.Background())
+	return s
+}
+
+// Serve returns nil after Shutdown.
+func (s *Server) Serve(listener net.Listener) error {
+	defer context.AfterFunc(s.draining, func() { _ = listener.Close() })()
+	for {
+		socket, err := listener.Accept()
+		switch {
+		case err == nil:
+			s.admit(socket)
+		case s.draining.Err() != nil:
+			return nil
+		case errors.Is(err, net.ErrClosed):
+			return err
+		default: // Out of file descriptors, most likely.
+			s.logger.Warn("cannot accept a RESP connection", "error", err)
+			time.Sleep(time.Second)
+		}
+	}
+}
+
+func (s *Server) admit(socket net.Conn) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.draining.Err() != nil {
+		_ = socket.Close()
+		return
+	}
+	s.running.Go(func() {
+		defer socket.Close()
+		defer context.AfterFunc(s.calls, func() { _ = socket.Close() })()
+		defer func() {
+			if cause := recover(); cause != nil {
+				s.logger.Error("a RESP command panicked", "panic", cause, "stack", string(debug.Stack()))
+			}
+		}()
+		defer s.clients.Add(-1)
+		if c := newConn(s, socket); s.clients.Add(1) > s.limits.clients {
+			c.refuse(errors.New("ERR max number of clients reached"))
+		} else {
+			c.serve()
+		}
+	})
+}
+
+// reserve counts bytes of buffers, unless the total would pass limit. Give them back with release.
+func (s *Server) reserve(bytes int, limit int64) bool {
+	if s.buffers.Add(int64(bytes)) > limit {
+		s.release(bytes)
+		return false
+	}
+	return true
+}
+
+func (s *Server) release(bytes int) { s.buffers.Add(-int64(bytes)) }
+
+// Shutdown answers the commands that have been read, and cuts off whatever is
+// left when ctx ends. Every command has returned by then.
+func (s *Server) Shutdown(ctx context.Context) {
+	defer s.cutOff()
+	defer context.AfterFunc(ctx, s.cutOff)()
+	s.mu.Lock()
+	s.drain()
+	s.mu.Unlock()
+	s.running.Wait()
+}
