@@ -123,7 +123,9 @@ func (l *Ledger) Capture(record *storage.Ledger) Save {
 		if len(view.frozen) > 0 {
 			size, kept := uint64(0), len(view.runs)
 			for _, frozen := range view.frozen {
-				size += 8 * uint64(len(frozen))
+				for _, by := range frozen {
+					size += 8 * uint64(max(by, -by))
+				}
 			}
 			for ; kept > 0 && view.runs[kept-1].size() <= 2*size; kept-- {
 				size += view.runs[kept-1].size()

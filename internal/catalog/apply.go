@@ -74,6 +74,9 @@ func (c *Catalog) create(command *storage.Command, create *storage.Create) (*Fil
 	if f := c.byName[create.GetName()]; f != nil {
 		return f, f.conflict(create.GetSettings())
 	}
+	if c.byID[command.GetFilterId()] != nil {
+		return nil, wire.Errorf(pb.Reason_REASON_UNAVAILABLE, "the filter's random id is taken: try again")
+	}
 	if len(c.byID) >= MaxFilters {
 		return nil, wire.Errorf(pb.Reason_REASON_TOO_MANY_FILTERS, "there are %d filters, which is the limit: drop some first", MaxFilters)
 	}

@@ -3,7 +3,9 @@ package catalog
 import (
 	"time"
 
+	"github.com/bloomery-dev/bloomery/filter"
 	storage "github.com/bloomery-dev/bloomery/proto/bloomery/storage/v1"
+	"github.com/bloomery-dev/bloomery/proto/wire"
 	"github.com/bloomery-dev/bloomery/snapshot"
 )
 
@@ -79,6 +81,6 @@ func (q *requests) admit(store *snapshot.Store, now int64, request uint64, hashe
 // share their top 16 bits, and so the few blocks of a ledger that must be read.
 func token(request, hash, nth uint64) uint64 {
 	const low = 1<<48 - 1
-	mixed := (hash ^ request + nth) * 0x9e3779b97f4a7c15
-	return request&^low | (mixed^mixed>>29)&low
+	mixed, _ := filter.Hasher{}.Hash(wire.HashBytes([]uint64{request, hash, nth})) // Any bytes are text.
+	return request&^low | mixed&low
 }

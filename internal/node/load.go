@@ -161,6 +161,9 @@ func (l *load) run(ctx context.Context, stream LoadStream, sink sink) error {
 		if step, err = l.next(ctx, stream); err != nil {
 			break
 		}
+		if f := l.catalog.Lookup(l.start.GetFilter()); l.filter != nil && (f == nil || f.ID() != l.filter.ID()) {
+			return aborted("the filter was dropped during the load")
+		}
 		if finish := step.GetFinish(); finish != nil {
 			if finish.GetKeys() != l.report.GetKeysRead() {
 				return aborted("%d keys arrived and the finish counts %d: nothing changed; run it again", l.report.GetKeysRead(), finish.GetKeys())

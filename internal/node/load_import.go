@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/bloomery-dev/bloomery/internal/catalog"
 	"github.com/bloomery-dev/bloomery/internal/generation"
 	storage "github.com/bloomery-dev/bloomery/proto/bloomery/storage/v1"
 	pb "github.com/bloomery-dev/bloomery/proto/bloomery/v1"
@@ -34,11 +35,15 @@ func (p plainImport) finish(ctx context.Context, _ *pb.LoadFinish) error {
 	return nil
 }
 
+func addOf(f *catalog.Filter, hashes []uint64) *storage.Command {
+	return &storage.Command{Writes: []*storage.Write{{FilterId: f.ID(), Hashes: hashes}}}
+}
+
 func (p plainImport) addAll(ctx context.Context) error {
 	var added uint64
 	var batch []uint64
 	flush := func() error {
-		results, err := p.proposeWrites(ctx, &storage.Command{Writes: []*storage.Write{{FilterId: p.filter.ID(), Hashes: batch}}})
+		results, err := p.proposeWrites(ctx, addOf(p.filter, batch))
 		if err == nil {
 			err = results[0].Err
 		}

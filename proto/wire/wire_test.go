@@ -1,0 +1,84 @@
+package wire
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"testing"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/mem"
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/bloomery-dev/bloomery/proto/bloomery/v1"
+)
+
+// sent is a stream whose every message is these bytes.
+type sent []byte
+
+func (s sent) RecvMsg(v any) error { return Codec{}.Unmarshal(mem.BufferSlice{mem.SliceBuffer(s)}, v) }
+
+func encode(t testing.TB, message proto.Message) sent {
+	data, err := Codec{}.Marshal(message)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data.Materialize()
+}
+
+func TestEveryReasonHasACodeAndSurvivesTheWire(t *testing.T) {
+	for number := range pb.Reason_name {
+		reason := pb.Reason(number)
+		status := Status(fmt.Errorf("context: %w", Errorf(reason, "text")))
+		if ReasonOf(status.Err()) != reason || status.Message() != "context: text" ||
+			(status.Code() == codes.Internal) != (reason == pb.Reason_REASON_UNSPECIFIED) {
+			t.Errorf("%v became %v", reason, status)
+		}
+	}
+	if Status(context.Canceled).Code() != codes.Canceled || Status(errors.New("odd")).Code() != codes.Internal {
+		t.Error("an error without a reason has the wrong code")
+	}
+}
+
+func TestAMessageOfTooManyPartsIsRefused(t *testing.T) {
+	var receiver Receiver[pb.CheckStreamRequest, *pb.CheckStreamRequest]
+	for _, c := range []struct {
+		requests, keys int
+		fits           bool
+	}{{1, MaxKeys, true}, {MaxRequests, 2, true}, {2, MaxKeys/2 + 10, false}, {MaxRequests + 1, 0, false}} {
+		batch, request := new(pb.CheckStreamRequest), &pb.CheckRequest{Filter: "f", RawKeys: make([][]byte, c.keys)}
+		for range c.requests {
+			batch.Requests = append(batch.Requests, request)
+		}
+		if _, err := receiver.Receive(encode(t, batch)); (err == nil) != c.fits || !c.fits && ReasonOf(err) != pb.Reason_REASON_INVALID_ARGUMENT {
+			t.Errorf("%+v: %v", c, err)
+		}
+	}
+}
+
+// FuzzReceiver holds the reusing decoder equal to the standard one.
+func FuzzReceiver(f *testing.F) {
+	first := encode(f, &pb.CheckStreamRequest{Requests: []*pb.CheckRequest{{Filter: "f", Keys: []string{"a"}}, {RawKeys: [][]byte{{}, {0}}}}})
+	f.Add([]byte(first))
+	f.Add([]byte(encode(f, &pb.CheckStreamRequest{Requests: []*pb.CheckRequest{{}}})))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if top, _ := countFields(data, 2); 2*top > len(data) {
+			t.Fatalf("counted %d fields in %d bytes", top, len(data))
+		}
+		var receiver Receiver[pb.CheckStreamRequest, *pb.CheckStreamRequest]
+		if _, err := receiver.Receive(first); err != nil {
+			t.Fatal(err)
+		}
+		got, err := receiver.Receive(sent(data))
+		want := new(pb.CheckStreamRequest)
+		if err != nil || (proto.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(data, want) != nil {
+			return
+		}
+		for i, request := range want.GetRequests() {
+			has := got.GetRequests()[i]
+			if !proto.Equal(request, &pb.CheckRequest{Filter: has.GetFilter(), Keys: has.GetKeys(), RawKeys: has.GetRawKeys()}) {
+				t.Errorf("request %d is %v, want %v", i, has, request)
+			}
+		}
+	})
+}

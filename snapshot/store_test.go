@@ -1,0 +1,186 @@
+package snapshot
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	storage "github.com/bloomery-dev/bloomery/proto/bloomery/storage/v1"
+)
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func newStore(t testing.TB) (*Store, string) {
+	path := filepath.Join(t.TempDir(), "store.db")
+	s, _, err := Open(path, func() {})
+	must(t, err)
+	t.Cleanup(func() { _ = s.Close() })
+	return s, path
+}
+
+func randomBlob(t testing.TB, s *Store, size int) (*storage.Blob, []byte) {
+	data := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{byte(size)}).Read(data)
+	batch := s.NewBatch(NewGroup())
+	w := batch.Create()
+	_, err := w.Write(data)
+	must(t, err)
+	blob, err := w.Close()
+	must(t, errors.Join(err, batch.Flush()))
+	return blob, data
+}
+
+func naming(blobs ...*storage.Blob) *storage.Manifest {
+	return &storage.Manifest{NodeId: 7, Filters: []*storage.Filter{{Name: "a filter's name", Removals: &storage.Tape{Segments: blobs}}}}
+}
+
+func readable(s *Store, blob *storage.Blob) bool {
+	return s.ReadInto(blob, make([]byte, blob.GetSize())) == nil
+}
+
+func TestBlobsOfEverySizeReadBack(t *testing.T) {
+	s, _ := newStore(t)
+	for _, size := range []int{1, blockSize - 1, blockSize, ChunkSize, ChunkSize + 1, transactionBytes + ChunkSize + 5} {
+		blob, want := randomBlob(t, s, size)
+		var got []byte
+		must(t, s.Scan(blob, uint64(size/3), func(chunk []byte) error { got = append(got, chunk...); return nil }))
+		if !bytes.Equal(got, want[size/3:]) {
+			t.Errorf("a blob of %d bytes differs", size)
+		}
+	}
+}
+
+func TestSweepSparesWhatIsNamedOrHeld(t *testing.T) {
+	s, _ := newStore(t)
+	var blobs [4]*storage.Blob
+	for i := range blobs {
+		blobs[i], _ = randomBlob(t, s, 5000)
+	}
+	must(t, s.Commit(naming(blobs[0])))
+	group, single := s.HoldGroup(blobs[1].GetGroup()), s.HoldBlobs(slices.Values(blobs[2:3]))
+	for _, want := range [][4]bool{{true, true, true, false}, {true, false, false, false}} {
+		must(t, s.Sweep())
+		for i, blob := range blobs {
+			if readable(s, blob) != want[i] {
+				t.Errorf("blob %d readable: %v", i, !want[i])
+			}
+		}
+		group.Release()
+		single.Release()
+	}
+}
+
+func TestTheManifestSurvivesDamageToOneCopy(t *testing.T) {
+	s, path := newStore(t)
+	manifest := naming()
+	manifest.Filters[0].Name += string(make([]byte, 5000)) // Each copy gets pages of its own.
+	must(t, errors.Join(s.Commit(manifest), s.Close()))
+	for _, survives := range []bool{true, false} {
+		data, err := os.ReadFile(path)
+		must(t, err)
+		must(t, os.WriteFile(path, bytes.Replace(data, []byte("a filter's"), []byte("A filter's"), 1), 0o600))
+		s, found, err := Open(path, func() {})
+		if (err == nil) != survives || survives && found.GetFilters()[0].GetName() != manifest.Filters[0].Name {
+			t.Fatalf("with a good copy: %v; got error %v", survives, err)
+		}
+		if survives {
+			must(t, s.Close())
+		}
+	}
+}
+
+func TestANewerFormatIsRefusedUntouched(t *testing.T) {
+	s, path := newStore(t)
+	batch := s.NewBatch(NewGroup())
+	w := batch.Create()
+	_, err := w.Write(binary.LittleEndian.AppendUint32(nil, Format+1))
+	must(t, err)
+	blob, err := w.Close()
+	must(t, errors.Join(err, batch.Flush(), s.switchTo([2]*storage.Blob{blob, blob}), s.Close()))
+	before, err := os.ReadFile(path)
+	must(t, err)
+	if _, _, err := Open(path, func() {}); !errors.Is(err, ErrNewerFormat) {
+		t.Errorf("got %v", err)
+	}
+	if after, _ := os.ReadFile(path); !bytes.Equal(before, after) {
+		t.Error("the file changed")
+	}
+}
+
+func TestAFileWithABrokenPageIsCopiedAndKeepsTheRest(t *testing.T) {
+	s, path := newStore(t)
+	kept, _ := randomBlob(t, s, 5000)
+	hurt, data := randomBlob(t, s, 6000)
+	unnamed, _ := randomBlob(t, s, 7000)
+	must(t, errors.Join(s.Commit(naming(kept, hurt)), s.Close()))
+	file, err := os.ReadFile(path)
+	must(t, err)
+	file[bytes.Index(file, data)&^(os.Getpagesize()-1)] ^= 0x40 // the page's own number
+	must(t, os.WriteFile(path, file, 0o600))
+
+	for _, repaired := range []bool{true, false} {
+		s, _, err = Open(path, func() {})
+		must(t, err)
+		if (s.Repaired != nil) != repaired || !readable(s, kept) || !readable(s, unnamed) || readable(s, hurt) {
+			t.Errorf("repaired: %v; readable: %v, %v, %v", s.Repaired, readable(s, kept), readable(s, unnamed), readable(s, hurt))
+		}
+		must(t, s.Close())
+	}
+}
+
+func FuzzReadArchive(f *testing.F) {
+	s, _ := newStore(f)
+	s.db.NoSync = true
+	blob, _ := randomBlob(f, s, 100)
+	var archive bytes.Buffer
+	must(f, s.WriteArchive(&archive, naming(blob)))
+	f.Add(archive.Bytes())
+	f.Fuzz(func(t *testing.T, data []byte) {
+		manifest, hold, err := s.ReadArchive(bytes.NewReader(data))
+		if err != nil {
+			return
+		}
+		defer hold.Release()
+		for blob := range Blobs(manifest.GetFilters()...) {
+			if !readable(s, blob) {
+				t.Errorf("an accepted archive's blob %v cannot be read", blob)
+			}
+		}
+	})
+}
+
+// FuzzOpen overwrites a few bytes of a store. Whatever still reads must be right.
+func FuzzOpen(f *testing.F) {
+	s, path := newStore(f)
+	blob, want := randomBlob(f, s, 3*blockSize)
+	must(f, errors.Join(s.Commit(naming(blob)), s.Sweep(), s.Close()))
+	whole, err := os.ReadFile(path)
+	must(f, err)
+	whole = whole[:len(bytes.TrimRight(whole, "\x00"))+blockSize]
+	for page := range uint32(len(whole) / blockSize) {
+		f.Add(page*blockSize+10, []byte{0x40})
+	}
+	f.Fuzz(func(t *testing.T, at uint32, patch []byte) {
+		damaged, path := bytes.Clone(whole), filepath.Join(t.TempDir(), "store.db")
+		copy(damaged[int(at)%len(whole):], patch)
+		must(t, os.WriteFile(path, damaged, 0o600))
+		s, _, err := Open(path, func() {})
+		if err != nil {
+			return
+		}
+		defer s.Close()
+		if got := make([]byte, len(want)); s.ReadInto(blob, got) == nil && !bytes.Equal(got, want) {
+			t.Error("a damaged blob passed its checks")
+		}
+	})
+}
