@@ -1,0 +1,119 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/bloomery-dev/bloomery/bench/internal/harness"
+)
+
+type column struct {
+	metric  harness.Metric
+	heading string
+	format  func(float64) string
+}
+
+var columns = []column{
+	{harness.Speed, "keys/s", count},
+	{harness.Seconds, "time", unit("s")},
+	{harness.Ratio, "ratio", times},
+	{harness.P50, "p50", unit("s")},
+	{harness.P99, "p99", unit("s")},
+	{harness.CPU, "server CPU/key", unit("s")},
+	{harness.Allocations, "allocs/call", digits},
+	{harness.ErrorRate, "error rate", rate},
+	{harness.ErrorRateLow, "95% from", rate},
+	{harness.ErrorRateHigh, "95% to", rate},
+	{harness.Probes, "probes", count},
+	{harness.BitsPerKey, "bits/key", func(v float64) string { return fmt.Sprintf("%.2f", v) }},
+	{harness.OverClassic, "of classic", times},
+	{harness.Memory, "memory", unit("B")},
+	{harness.AddedMemory, "added memory", percent},
+	{harness.CLIMemory, "CLI memory", unit("B")},
+	{harness.Disk, "disk", unit("B")},
+	{harness.DiskGrowth, "disk growth", percent},
+}
+
+// round keeps three significant digits.
+func round(v float64) float64 {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'e', 2, 64), 64) // It parses what it formats.
+	return rounded
+}
+
+func digits(v float64) string  { return strconv.FormatFloat(round(v), 'f', -1, 64) }
+func times(v float64) string   { return digits(v) + "×" }
+func percent(v float64) string { return digits(100*v) + "%" }
+
+func rate(v float64) string {
+	if v > 0 && v < 1e-5 {
+		return fmt.Sprintf("%.3g", v)
+	}
+	return percent(v)
+}
+
+func count(v float64) string {
+	value, prefix := humanize.ComputeSI(round(v))
+	return digits(value) + strings.Replace(prefix, "G", "B", 1)
+}
+
+func unit(symbol string) func(float64) string {
+	return func(v float64) string {
+		value, prefix := humanize.ComputeSI(round(v))
+		return digits(value) + " " + prefix + symbol
+	}
+}
+
+// verdicts says for each goal whether a side met it. A goal without a figure is left out.
+func verdicts(goals []harness.Goal, figures harness.Figures) string {
+	var all []string
+	for _, goal := range goals {
+		figure, measured := figures[goal.Metric]
+		i := slices.IndexFunc(columns, func(c column) bool { return c.metric == goal.Metric })
+		if !measured || i < 0 {
+			continue
+		}
+		relation, verdict := "≥", "missed"
+		if goal.AtMost {
+			relation = "≤"
+		}
+		if goal.Met(figure) {
+			verdict = "met"
+		}
+		all = append(all, fmt.Sprintf("%s %s %s: %s", columns[i].heading, relation, columns[i].format(goal.Bound), verdict))
+	}
+	return strings.Join(all, "; ")
+}
+
+// judged returns the sides that goals apply to, and the baseline if there is one.
+func judged(result harness.Result) (sides []harness.Outcome, baseline harness.Outcome) {
+	if n := len(result.Sides); n > 1 {
+		return result.Sides[:n-1], result.Sides[n-1]
+	}
+	return result.Sides, baseline
+}
+
+// Text gives a result's medians for a terminal, a line for each side.
+func Text(result harness.Result) string {
+	if result.Error != "" {
+		return "  FAILED: " + result.Error + "\n"
+	}
+	var text strings.Builder
+	sides, _ := judged(result)
+	for i, side := range result.Sides {
+		fmt.Fprintf(&text, "  %-18s", side.Name)
+		for _, c := range columns {
+			if figure, ok := side.Medians[c.metric]; ok {
+				fmt.Fprintf(&text, "  %s %s", c.heading, c.format(figure))
+			}
+		}
+		if goals := verdicts(result.Goals, side.Medians); goals != "" && i < len(sides) {
+			fmt.Fprintf(&text, "  [%s]", goals)
+		}
+		text.WriteByte('\n')
+	}
+	return text.String()
+}

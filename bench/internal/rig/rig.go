@@ -1,0 +1,114 @@
+// Package rig starts, loads and watches the servers that are measured. Methods
+// that take a [harness.T] fail its cell on error, and clean up when it ends.
+package rig
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/bloomery-dev/bloomery/bench/internal/harness"
+	"github.com/bloomery-dev/bloomery/bench/internal/load"
+)
+
+// Config describes a run. The command's flags explain its fields.
+type Config struct {
+	Bloomery, Nginx, NginxConf string
+	Peer                       PeerConfig
+	Keep                       string
+	// A core below zero is no pinning.
+	ServerCore, LoadCore     int
+	Keys, MatrixKeys, Probes int
+	Round                    time.Duration
+	harness.Options
+}
+
+// Rig is what the cells of a run share.
+type Rig struct {
+	Config
+	// Redis is nil if there is no peer.
+	Redis *Peer
+	// Version is that of the Bloomery binary.
+	Version string
+
+	scratch string
+}
+
+// Open checks the binary, connects to the peer and makes the scratch folder. Close the rig in any case.
+func (r *Rig) Open(ctx context.Context) error {
+	version, err := exec.CommandContext(ctx, r.Bloomery, "--version").Output()
+	if err != nil {
+		return fmt.Errorf("cannot run Bloomery (%w): build it with 'make build', or name it with --bloomery", err)
+	}
+	r.Version = strings.TrimSpace(string(version))
+	if r.Keep != "" {
+		if err := os.MkdirAll(r.Keep, 0o755); err != nil {
+			return err
+		}
+	}
+	if r.scratch, err = os.MkdirTemp(r.Keep, "bloomery-bench-"); err != nil {
+		return err
+	}
+	if r.Peer.Addr != "" {
+		r.Redis, err = connectPeer(ctx, r.Peer, r.ServerCore)
+	}
+	return err
+}
+
+// Close deletes all that the run made, except what Keep asks for.
+func (r *Rig) Close() (err error) {
+	if r.Redis != nil {
+		var kept []load.Dataset
+		if r.Keep != "" {
+			kept = append(kept, r.Base())
+		}
+		err = r.Redis.close(kept...)
+	}
+	return errors.Join(err, os.RemoveAll(r.scratch))
+}
+
+// Base is the dataset of the headline figures.
+func (r *Rig) Base() load.Dataset { return load.Full(r.Keys) }
+
+// TempDir returns a new folder for one cell.
+func (r *Rig) TempDir(t *harness.T) string {
+	dir := harness.Must(os.MkdirTemp(r.scratch, "cell-"))
+	t.Cleanup(func() { harness.Check(os.RemoveAll(dir)) })
+	return dir
+}
+
+// shared returns the path of a file or folder that cells share. If there is
+// none, create must make it at the path that it is given.
+func (r *Rig) shared(t *harness.T, name string, create func(path string)) string {
+	path := filepath.Join(cmp.Or(r.Keep, r.scratch), name)
+	if _, err := os.Stat(path); err != nil {
+		draft := filepath.Join(r.TempDir(t), name)
+		create(draft)
+		harness.Check(os.Rename(draft, path))
+	}
+	return path
+}
+
+// File returns a file with the keys of a dataset's first filter, one a line.
+func (r *Rig) File(t *harness.T, d load.Dataset) string {
+	return r.shared(t, fmt.Sprintf("%s_%d.txt", d.Form.Name, d.Keys), func(path string) {
+		file := harness.Must(os.Create(path))
+		defer file.Close()
+		w := bufio.NewWriterSize(file, 1<<20)
+		for i := range d.Keys {
+			harness.Must(w.Write(append(d.Form.Append(w.AvailableBuffer(), i), '\n')))
+			if i%(1<<20) == 0 {
+				harness.Check(t.Err())
+			}
+		}
+		// Writing it back later would slow down a round.
+		harness.Check(cmp.Or(w.Flush(), file.Sync()))
+	})
+}

@@ -1,0 +1,64 @@
+// Package suite defines the benchmark's cells, one file for each suite.
+package suite
+
+import (
+	"slices"
+
+	"github.com/bloomery-dev/bloomery/bench/internal/harness"
+	"github.com/bloomery-dev/bloomery/bench/internal/load"
+	"github.com/bloomery-dev/bloomery/bench/internal/rig"
+)
+
+type suites struct{ *rig.Rig }
+
+// Cells lists every cell in the order to run them. The rig need not be open yet.
+func Cells(r *rig.Rig) []harness.Cell {
+	s := suites{r}
+	return slices.Concat(s.check(), s.write(), s.imports())
+}
+
+// The shapes of load that several suites use.
+var (
+	alone   = load.Shape{Callers: 1, Batch: 1}
+	gateway = load.Shape{Callers: 64, Batch: 1}
+	pages   = load.Shape{Callers: 8, Batch: 100}
+	bulk    = load.Shape{Callers: 4, Batch: 1000}
+)
+
+// half is the share of members among the keys that are checked, unless a cell says otherwise.
+const half = 0.5
+
+// loops returns a side for each target, already warm, that checks the keys of a pool.
+func (s suites) loops(t *harness.T, callers int, pool *load.Pool, targets ...load.Target) (sides []harness.Side) {
+	for _, target := range targets {
+		loop := &load.Loop{Target: target, Pool: pool, Callers: callers}
+		harness.Must(loop.Run(t, s.Round/5))
+		sides = append(sides, harness.Side{Name: target.Name, Round: func() harness.Figures {
+			return harness.Must(loop.Run(t, s.Round))
+		}})
+	}
+	return sides
+}
+
+// besidePeer returns our target and, if there is a peer, its checks of a dataset.
+func (s suites) besidePeer(t *harness.T, ours load.Target, d load.Dataset, callers int) []load.Target {
+	if s.Redis == nil {
+		return []load.Target{ours}
+	}
+	return []load.Target{ours, s.Redis.Loaded(t, d, callers).Checks()}
+}
+
+// versus is the setup of a cell that checks a dataset on Bloomery and on the peer.
+func (s suites) versus(d load.Dataset, shape load.Shape) func(*harness.T) []harness.Side {
+	return func(t *harness.T) []harness.Side {
+		targets := s.besidePeer(t, s.Loaded(t, d).Checks(), d, shape.Callers)
+		return s.loops(t, shape.Callers, d.Mix(shape.Batch, half), targets...)
+	}
+}
+
+// verify fails unless a sample of a dataset's members and strangers is answered rightly.
+func verify(t *harness.T, checks load.Target, d load.Dataset) {
+	pool := d.Mix(100, half)
+	loop := load.Loop{Target: checks, Pool: pool, Callers: 4, Next: pool.Calls() - 2000}
+	harness.Must(loop.Finish(t))
+}
