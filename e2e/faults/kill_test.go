@@ -1,0 +1,135 @@
+//go:build e2e && linux
+
+package faults
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/bloomery-dev/bloomery/e2e/faults/workload"
+	"github.com/bloomery-dev/bloomery/internal/server/servertest"
+)
+
+// segmentBytes is the size at which the log begins a new segment.
+const segmentBytes = 16 << 20
+
+// The moments at which kills must land.
+const (
+	inStartUp       = "start-up"
+	inLogRewrite    = "the rewrite of the log"
+	inSegmentChange = "a change of segment"
+	inSnapshot      = "a snapshot"
+	inRebuild       = "the build or commit of a rebuild"
+)
+
+// changingSegment reports whether the newest segment is full and has no successor yet.
+func (s *server) changingSegment() bool {
+	segments, _ := filepath.Glob(filepath.Join(s.dir, "log", "*", "*.wal"))
+	if len(segments) == 0 || s.rewritingLog() {
+		return false
+	}
+	info, err := os.Stat(segments[len(segments)-1])
+	return err == nil && info.Size() > segmentBytes
+}
+
+// rewritingLog reports whether there is a log beside the one that counts.
+func (s *server) rewritingLog() bool {
+	logs, _ := os.ReadDir(filepath.Join(s.dir, "log"))
+	return len(logs) > 1
+}
+
+func (s *server) timesServed() int { return strings.Count(s.Output(), "msg=serving") }
+
+// killer kills a single server, and counts where the kills landed by what they
+// left on the disk and by the calls that they cut off.
+type killer struct {
+	*rig
+	*server
+	kills  int
+	landed map[string]int
+}
+
+func (k *killer) strike() {
+	k.kill(k.server)
+	k.kills++
+}
+
+func (k *killer) killServing(aim string) {
+	k.start(k.server)
+	k.audit(k.server)
+	during := func(op workload.Op) {
+		k.await(aim, func() bool { return k.Tally(op).Running > 0 })
+		sleepUpTo(k.rng, time.Millisecond<<k.rng.IntN(6))
+	}
+	switch aim {
+	case inSnapshot:
+		during(workload.Snapshot)
+	case inRebuild:
+		during(workload.Rebuild)
+	case inSegmentChange:
+		k.Flood(true)
+		k.await(aim, k.changingSegment)
+		k.Flood(false)
+		sleepUpTo(k.rng, 100*time.Microsecond<<k.rng.IntN(6))
+	default:
+		sleepUpTo(k.rng, 300*time.Millisecond)
+	}
+	if k.strike(); k.changingSegment() {
+		k.landed[inSegmentChange]++
+	}
+}
+
+func (k *killer) killStarting(aim string) {
+	served, halfRewritten := k.timesServed(), k.rewritingLog()
+	k.Process.Start()
+	if aim == inLogRewrite {
+		k.await(aim, func() bool { return k.rewritingLog() || k.exited() || k.serving() })
+		sleepUpTo(k.rng, time.Millisecond<<k.rng.IntN(4))
+	} else {
+		sleepUpTo(k.rng, 10*time.Millisecond<<k.rng.IntN(4))
+	}
+	if k.strike(); k.timesServed() == served {
+		k.landed[inStartUp]++
+	}
+	if k.rewritingLog() && !halfRewritten {
+		k.landed[inLogRewrite]++
+	}
+}
+
+func (k *killer) killAt(aim string) {
+	if aim == inStartUp || aim == inLogRewrite {
+		k.killStarting(aim)
+	} else {
+		k.killServing(aim)
+	}
+	k.landed[inSnapshot], k.landed[inRebuild] = k.Tally(workload.Snapshot).Struck, k.Tally(workload.Rebuild).Struck
+}
+
+func TestE2EKills(t *testing.T) {
+	r := newRig(t, seeded(t), servertest.Binary(t), false, filepath.Join(t.TempDir(), "data"))
+	k := &killer{rig: r, server: r.servers[0], landed: map[string]int{}}
+	r.Start()
+	start := time.Now()
+	moments := []string{inStartUp, inLogRewrite, inSnapshot, inRebuild, inSegmentChange}
+	aims := append([]string{"", "", "", "", inStartUp, inSnapshot, inRebuild}, moments...)
+	for range setting(t, "KILLS", 40) {
+		k.killAt(aims[r.rng.IntN(len(aims))])
+	}
+	for _, moment := range moments {
+		for tries := 0; k.landed[moment] == 0; tries++ {
+			if tries == 30 {
+				t.Fatalf("no kill landed in %s", moment)
+			}
+			k.killAt(moment)
+		}
+	}
+	r.start(k.server)
+	r.finish()
+	t.Logf("%d kills in %v; %s", k.kills, time.Since(start).Round(time.Second), r.Summary())
+	for _, moment := range moments {
+		t.Logf("%d landed in %s", k.landed[moment], moment)
+	}
+}

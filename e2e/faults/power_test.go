@@ -1,0 +1,72 @@
+//go:build e2e && linux
+
+package faults
+
+import (
+	"math/rand/v2"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/bloomery-dev/bloomery/e2e/faults/faultfs"
+	"github.com/bloomery-dev/bloomery/internal/server/servertest"
+)
+
+// diskRig is a single server on a disk that can fail.
+type diskRig struct {
+	*rig
+	server *server
+	disk   *faultfs.Disk
+}
+
+func newDiskRig(t *testing.T, rng *rand.Rand, binary string) *diskRig {
+	disk := faultfs.Mount(t)
+	r := newRig(t, rng, binary, true, filepath.Join(disk.Dir, "data"))
+	return &diskRig{r, r.servers[0], disk}
+}
+
+// reboot ends the server, and loses none, some or all of what it had not synced.
+func (r *diskRig) reboot() {
+	r.server.Kill()
+	r.disk.Reboot(r.rng, []float64{0, 0, 0.1, 0.5, 0.9, 0.99, 1}[r.rng.IntN(7)])
+}
+
+func TestE2EPowerCuts(t *testing.T) {
+	r := newDiskRig(t, seeded(t), servertest.Binary(t))
+	r.Start()
+	landed := map[faultfs.Step]int{}
+	cutAfter := func(steps int) {
+		r.disk.Inject(func(step faultfs.Step) error {
+			if steps--; steps >= 0 {
+				return nil
+			}
+			landed[step]++
+			return faultfs.ErrPowerCut
+		})
+	}
+	cuts := setting(t, "POWER_CUTS", 30)
+	for range cuts {
+		if r.rng.IntN(4) > 0 {
+			r.start(r.server)
+			r.audit(r.server)
+			r.Flood(r.rng.IntN(8) == 0)
+			sleepUpTo(r.rng, 300*time.Millisecond)
+			cutAfter(r.rng.IntN(100))
+		} else {
+			// The next process may read what this one had not synced.
+			if r.rng.IntN(2) == 0 {
+				r.start(r.server)
+				sleepUpTo(r.rng, 100*time.Millisecond)
+				r.kill(r.server)
+			}
+			cutAfter(r.rng.IntN(30))
+			r.server.Start()
+		}
+		r.await("the power cut", r.disk.Off)
+		r.reboot()
+		r.Flood(false)
+	}
+	r.start(r.server)
+	r.finish()
+	t.Logf("%d power cuts, at %v; %s", cuts, landed, r.Summary())
+}
