@@ -13,13 +13,35 @@ PLUGINS := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12 \
 # The race detector needs a C compiler; the product does not.
 RACE := $(if $(shell command -v $$(go env CC) 2>/dev/null),$(if $(filter 1,$(shell go env CGO_ENABLED)),-race))
 
-.PHONY: build test e2e proto lint
+FUZZ_TIME ?= 30s
+
+.PHONY: build run cluster test e2e soak fuzz bench proto lint clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o $(BIN)/bloomery ./cmd/bloomery
 
+run: build
+	@scripts/try.sh 1
+
+cluster: build
+	@scripts/try.sh 3
+
 test:
 	go test $(RACE) ./...
+
+e2e: build
+	BLOOMERY_TEST_BINARY=$(BIN)/bloomery go test -tags e2e -p 1 -count 1 -timeout 15m -run E2E ./...
+
+soak: build
+	BLOOMERY_TEST_SCALE=20 go test -count 1 -timeout 1h -run 'ExactModel|NoDamage' ./internal/node
+
+fuzz:
+	git grep -o '^func Fuzz[A-Za-z0-9_]*' -- '*_test.go' | while IFS=': ' read -r file _ name; do \
+		go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZ_TIME) "./$$(dirname $$file)" || exit; \
+	done
+
+bench: build
+	go run ./bench --bloomery $(BIN)/bloomery $(BENCH_FLAGS)
 
 proto: $(TOOLS)/buf
 	for plugin in $(PLUGINS); do GOBIN=$(TOOLS) go install $$plugin || exit; done
@@ -37,5 +59,5 @@ $(TOOLS)/buf:
 $(TOOLS)/golangci-lint:
 	GOBIN=$(TOOLS) go install $(LINT)
 
-e2e: build
-	BLOOMERY_TEST_BINARY=$(BIN)/bloomery go test -tags e2e -p 1 -count 1 -timeout 15m -run E2E ./...
+clean:
+	rm -rf bin dist .run

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	pb "github.com/bloomery-dev/bloomery/proto/bloomery/v1"
+	"github.com/bloomery-dev/bloomery/proto/wire"
 )
 
 // during runs work while callers goroutines call each, over and over.
@@ -113,7 +114,7 @@ func TestASlowReaderHoldsLittleAndStopsNothing(t *testing.T) {
 		return int64(stats.HeapAlloc)
 	}
 	before, parts := heap(), 0
-	stalled := func() error {
+	stalled := func() {
 		if parts++; parts%200 == 100 {
 			h.add("f", fmt.Sprint("during", parts))
 			h.snapshotAll()
@@ -122,18 +123,13 @@ func TestASlowReaderHoldsLittleAndStopsNothing(t *testing.T) {
 				t.Errorf("a stalled reader of a 60 MiB filter holds %d bytes", extra)
 			}
 		}
-		return nil
 	}
-	h.must(h.Mirror(ctx, "f", func(*pb.MirrorResponse) error { return stalled() }))
-	h.must(h.Backup(ctx, writerFunc(stalled)))
+	h.must(h.Mirror(ctx, "f", func(*pb.MirrorResponse) error { stalled(); return nil }))
+	h.must(h.Backup(ctx, wire.Writer(func([]byte) error { stalled(); return nil })))
 	if parts < 400 {
 		t.Errorf("only %d parts were sent", parts)
 	}
 }
-
-type writerFunc func() error
-
-func (f writerFunc) Write(data []byte) (int, error) { return len(data), f() }
 
 func (h *harness) diskUse(name string) (size int64) {
 	_ = filepath.WalkDir(filepath.Join(h.settings.Dir, name), func(_ string, entry fs.DirEntry, err error) error {

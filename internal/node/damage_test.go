@@ -193,10 +193,14 @@ func TestADamagedBlobPausesOnlyItsFilter(t *testing.T) {
 
 func TestALogThatHasLostEntriesPausesEveryFilter(t *testing.T) {
 	for name, change := range map[string]func(f folder, hash []byte){
-		"flipped":         func(f folder, hash []byte) { f.flipHash(f.wal(), hash) },
-		"missing":         func(f folder, _ []byte) { delete(f, f.wal()) },
-		"both missing":    func(f folder, _ []byte) { delete(f, f.wal()); delete(f, disklog.MarkName) },
-		"cut":             func(f folder, hash []byte) { f[f.wal()] = file{nil, 0} },
+		"flipped":      func(f folder, hash []byte) { f.flipHash(f.wal(), hash) },
+		"missing":      func(f folder, _ []byte) { delete(f, f.wal()) },
+		"both missing": func(f folder, _ []byte) { delete(f, f.wal()); delete(f, disklog.MarkName) },
+		"cut": func(f folder, hash []byte) {
+			data := f[f.wal()].data
+			at := bytes.Index(data, hash)
+			f[f.wal()] = file{data[:at], int64(at)}
+		},
 		"behind old mark": nil,
 	} {
 		t.Run(name, func(t *testing.T) {

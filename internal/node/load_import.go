@@ -16,14 +16,14 @@ const importHashes = 64 << 10
 // plainImport spools every hash before it adds any, so that a source that fails adds nothing.
 type plainImport struct {
 	*load
-	*generation.Spool
+	spool *generation.Spool
 }
 
 func (l *load) newImport() sink { return plainImport{l, generation.NewSpool(l.config.Dir)} }
 
-func (p plainImport) Add(hashes []uint64) error { return p.Spool.Add(hashes) }
+func (p plainImport) Add(hashes []uint64) error { return p.spool.Add(hashes) }
 
-func (p plainImport) close(error) { p.Spool.Close() }
+func (p plainImport) close(error) { p.spool.Close() }
 
 func (p plainImport) finish(ctx context.Context, _ *pb.LoadFinish) error {
 	if !p.start.GetDryRun() {
@@ -53,7 +53,7 @@ func (p plainImport) addAll(ctx context.Context) error {
 		added, batch = added+uint64(len(batch)), batch[:0]
 		return nil
 	}
-	err := p.Scan(func(hashes []uint64) error {
+	err := p.spool.Scan(func(hashes []uint64) error {
 		if batch = append(batch, hashes...); len(batch) < importHashes {
 			return nil
 		}

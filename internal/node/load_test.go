@@ -169,6 +169,7 @@ func TestAnUploadCutByARestartNeverSaysAbsent(t *testing.T) {
 	h := loaded(t, standard)
 	crashed := harnessIn(t, t.TempDir())
 	h.importKeys(export("partial", keys(0, 100)).with(func(s *source) {
+		s.start.Settings = &pb.Settings{ErrorRate: new(exact)}
 		s.midway = func() {
 			h.add("partial", "added")
 			h.snapshotAll()
@@ -183,6 +184,7 @@ func TestAnUploadCutByARestartNeverSaysAbsent(t *testing.T) {
 	}
 	crashed.importKeys(export("partial", keys(0, 100)))
 	crashed.holds("partial", append(keys(0, 100), "added")...)
+	crashed.lacks("partial", "stranger")
 }
 
 func TestADropEndsARebuild(t *testing.T) {
