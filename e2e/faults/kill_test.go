@@ -25,9 +25,14 @@ const (
 	inRebuild       = "the build or commit of a rebuild"
 )
 
+func (s *server) segments() []string {
+	segments, _ := filepath.Glob(filepath.Join(s.dir, "log", "*", "*.wal"))
+	return segments
+}
+
 // changingSegment reports whether the newest segment is full and has no successor yet.
 func (s *server) changingSegment() bool {
-	segments, _ := filepath.Glob(filepath.Join(s.dir, "log", "*", "*.wal"))
+	segments := s.segments()
 	if len(segments) == 0 || s.rewritingLog() {
 		return false
 	}

@@ -15,9 +15,11 @@ import (
 // rest is the pause after a failure, or when there is nothing to do.
 const rest = 5 * time.Millisecond
 
-func (w *Workload) add(n *Node, b *batch) error {
-	return w.call(Add, b.filter, func(ctx context.Context) error {
-		_, err := n.Add(ctx, &pb.AddRequest{Filter: b.filter.name, RawKeys: b.keys(b.size)})
+func (w *Workload) add(n *Node, b *batch) error { return w.addKeys(n, b.filter, b.keys(b.size)) }
+
+func (w *Workload) addKeys(n *Node, f *filter, keys [][]byte) error {
+	return w.call(Add, f, func(ctx context.Context) error {
+		_, err := n.Add(ctx, &pb.AddRequest{Filter: f.name, RawKeys: keys})
 		return err
 	})
 }

@@ -19,7 +19,7 @@ const (
 	// errorRate is so low that a lost key is all but sure to be "absent".
 	errorRate = 1e-4
 	// A flood repeats its keys, which fills the log and not the filter.
-	floodKeys, floodRepeats = 4096, 150
+	floodKeys, floodRepeats = 4096, 64
 )
 
 // keeper takes one filter after another through its life: create, loads, audit
@@ -51,12 +51,12 @@ func (k *keeper) act() time.Duration {
 	case k.loadsLeft <= 0:
 		err = k.retire(n)
 	case k.flooding.Load() && k.kind == pb.Kind_KIND_STANDARD:
-		if err = k.importNew(n, floodKeys, floodRepeats); err == nil {
-			k.loadsLeft -= 2
+		if err = k.flood(n); err == nil {
+			k.loadsLeft--
 		}
 	default:
 		if k.rng.IntN(3) == 0 {
-			err = k.importNew(n, 1+k.rng.IntN(5000), 1)
+			err = k.importNew(n)
 		} else {
 			err = k.rebuild(n)
 		}
@@ -107,9 +107,18 @@ func (k *keeper) fill(n *Node) (err error) {
 	return err
 }
 
-func (k *keeper) importNew(n *Node, size, repeats int) error {
-	b := k.newBatch(k.filter, size, true)
-	err := k.load(Import, n.loader.Import, slices.Repeat([]*batch{b}, repeats))
+func (k *keeper) flood(n *Node) error {
+	b := k.newBatch(k.filter, floodKeys, true)
+	err := k.addKeys(n, k.filter, slices.Repeat(b.keys(b.size), floodRepeats))
+	if err == nil {
+		k.acknowledge(b)
+	}
+	return err
+}
+
+func (k *keeper) importNew(n *Node) error {
+	b := k.newBatch(k.filter, 1+k.rng.IntN(5000), true)
+	err := k.load(Import, n.loader.Import, []*batch{b})
 	if err == nil {
 		k.acknowledge(b)
 	}

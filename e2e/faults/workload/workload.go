@@ -121,7 +121,7 @@ func (w *Workload) Stop() {
 	w.running.Wait()
 }
 
-// Flood turns on or off imports so large that the log soon fills a segment.
+// Flood turns on or off adds so large that the log soon fills a segment.
 func (w *Workload) Flood(on bool) { w.flooding.Store(on) }
 
 func (w *Workload) alone() bool { return len(w.Nodes) == 1 }

@@ -1,0 +1,152 @@
+//go:build e2e && linux
+
+package faults
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/bloomery-dev/bloomery/e2e/faults/workload"
+	"github.com/bloomery-dev/bloomery/internal/server/servertest"
+)
+
+// clusterFaults each befall a node, which is the leader at least half the time.
+var clusterFaults = []struct {
+	name    string
+	inflict func(c *trio, node int)
+}{
+	{"SIGKILL", func(c *trio, node int) { c.kill(c.servers[node]) }},
+	{"SIGSTOP", func(c *trio, node int) { c.servers[node].Signal(syscall.SIGSTOP) }},
+	{"stalled links", func(c *trio, node int) { c.network.isolate(stalled, node) }},
+	{"broken links", func(c *trio, node int) { c.network.isolate(broken, node) }},
+	{"SIGTERM", func(c *trio, node int) {
+		if status := c.terminate(c.servers[node]); status != 0 {
+			c.t.Fatalf("exit status %d", status)
+		}
+	}},
+	{"random links", func(c *trio, node int) {
+		c.network.cut(stalled, link{node, (node + 1) % len(names)})
+		for range c.rng.IntN(4) {
+			c.network.cut(stalled+cut(c.rng.IntN(2)), link{c.rng.IntN(len(names)), c.rng.IntN(len(names))})
+		}
+	}},
+	{"SIGKILL of all", func(c *trio, _ int) {
+		for _, s := range c.servers {
+			c.kill(s)
+		}
+	}},
+	// The others forget their old entries when they restart, so the node needs a snapshot.
+	{"SIGKILL of each in turn", func(c *trio, node int) {
+		c.kill(c.servers[node])
+		c.await("a snapshot without the node", c.progress(workload.Add, workload.Rebuild))
+		for _, s := range c.servers {
+			if s != c.servers[node] {
+				c.kill(s)
+				s.Start()
+			}
+		}
+	}},
+}
+
+// mend undoes every fault. It waits for writes, but not for every node.
+func (c *trio) mend(ended []*server) {
+	c.network.heal()
+	for _, s := range c.servers {
+		s.Signal(syscall.SIGCONT)
+	}
+	for _, s := range ended {
+		s.Start()
+	}
+	c.await("writes to resume", c.progress(workload.Add))
+	sleepUpTo(c.rng, 500*time.Millisecond)
+}
+
+// torment inflicts count faults, each kind in turn, or fewer if enough is seen.
+func (c *trio) torment(count int, enough func() bool) {
+	c.Start()
+	c.await("every kind of write", c.progress(everyWrite...))
+	var order []int
+	for i := 0; i < count && !enough(); i++ {
+		if len(order) == 0 {
+			order = c.rng.Perm(len(clusterFaults))
+		}
+		fault, node := clusterFaults[order[0]], c.leader()
+		if order = order[1:]; c.rng.IntN(2) == 0 {
+			node = c.rng.IntN(len(names))
+		}
+		for _, s := range c.servers {
+			if c.await("every node to start", func() bool { return s.exited() || s.serving() }); s.exited() {
+				c.t.Fatalf("a node ended by itself: exit status %d", s.Wait())
+			}
+		}
+		c.t.Logf("%s: %s at %c", time.Now().Format("15:04:05.000"), fault.name, names[node])
+		fault.inflict(c, node)
+		var ended []*server
+		for _, s := range c.servers {
+			if s.exited() {
+				ended = append(ended, s)
+			}
+		}
+		if len(ended) < len(names) {
+			sleepUpTo(c.rng, 2500*time.Millisecond)
+		}
+		c.mend(ended)
+	}
+}
+
+func TestE2EClusterFaults(t *testing.T) {
+	c := startTrio(t, servertest.Binary(t))
+	c.torment(setting(t, "CLUSTER_FAULTS", 2*len(clusterFaults)), func() bool { return c.Verdict() != nil })
+	c.finish()
+	c.compareDigests()
+	if c.Absents() == 0 {
+		t.Error(`no answer was "absent", so none was tested`)
+	}
+	snapshots := 0
+	for _, s := range c.servers {
+		snapshots += strings.Count(s.Output(), "took another node's snapshot")
+	}
+	t.Logf("nodes caught up by a snapshot %d times; %s", snapshots, c.Summary())
+}
+
+// withoutProof builds a server whose checks do not wait for a ReadIndex round.
+func withoutProof(t *testing.T) string {
+	original, err := filepath.Abs("../../internal/node/check.go")
+	if err != nil {
+		t.Fatal(err)
+	}
+	source, err := os.ReadFile(original)
+	wait := regexp.MustCompile(`n\.log\.Barrier\(.*\)`)
+	if found := len(wait.FindAll(source, -1)); found != 1 {
+		t.Fatalf("%s has %d matches of %v, not one: %v", original, found, wait, err)
+	}
+	dir := t.TempDir()
+	changed, overlay, binary := filepath.Join(dir, "check.go"), filepath.Join(dir, "overlay.json"), filepath.Join(dir, "bloomery")
+	replacements, err := json.Marshal(map[string]map[string]string{"Replace": {original: changed}})
+	if err := errors.Join(err, os.WriteFile(overlay, replacements, 0o600),
+		os.WriteFile(changed, wait.ReplaceAllLiteral(source, []byte("error(nil)")), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	if output, err := exec.Command("go", "build", "-overlay", overlay, "-o", binary, "../../cmd/bloomery").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	return binary
+}
+
+func TestE2EClusterFaultsExposeAMissingProof(t *testing.T) {
+	c := startTrio(t, withoutProof(t))
+	exposed := func() bool { return errors.Is(c.Verdict(), workload.ErrFalseAbsent) }
+	if c.torment(2*len(clusterFaults), exposed); !exposed() {
+		t.Fatalf(`no false "absent" was noticed; %s`, c.Summary())
+	}
+	first, _, _ := strings.Cut(c.Verdict().Error(), "\n")
+	t.Log("noticed:", first)
+}
