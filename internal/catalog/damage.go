@@ -19,6 +19,9 @@ func (c *Catalog) lost(f *Filter, record *storage.Generation, cause error) *gene
 	}
 	if damage, ok := errors.AsType[*snapshot.DamageError](cause); ok {
 		c.dropFromJournal(f, damage.Blob)
+		if f.job != nil && damage.Blob.GetGroup() == f.job.GetId() && c.Replicated() {
+			reason = "this node missed its last load, and is fetching it from another; if none has it, rebuild it"
+		}
 	}
 	c.Logger.Error("filter paused", "filter", f.name, "reason", reason)
 	return generation.NewLost(record, reason)

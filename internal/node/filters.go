@@ -56,6 +56,15 @@ func notFound(err error) bool {
 	return err != nil && wire.ReasonOf(err) == pb.Reason_REASON_FILTER_NOT_FOUND
 }
 
+// passOn turns this node's lack of a filter's bits into a reason to try another
+// node, if there are others. Any other error stays as it is.
+func (n *Node) passOn(err error, reason pb.Reason) error {
+	if err == nil || n.log.Alone() || wire.ReasonOf(err) != pb.Reason_REASON_FILTER_DAMAGED {
+		return err
+	}
+	return wire.Errorf(reason, "try another node: %v", err)
+}
+
 // Get describes a filter.
 func (n *Node) Get(ctx context.Context, name string) (*pb.FilterInfo, error) {
 	f, err := n.current(ctx, name)
@@ -122,7 +131,7 @@ const pausedByOperator = "an operator paused it"
 func (n *Node) Resume(ctx context.Context, name string) (*pb.FilterInfo, error) {
 	f, err := n.current(ctx, name)
 	if err == nil {
-		err = f.Intact()
+		err = n.passOn(f.Intact(), pb.Reason_REASON_UNAVAILABLE)
 	}
 	if err != nil {
 		return nil, err
@@ -147,7 +156,7 @@ func (n *Node) Mirror(ctx context.Context, name string, send func(*pb.MirrorResp
 	errReplaced := wire.Errorf(pb.Reason_REASON_UNAVAILABLE, "filter %q was replaced during the copy: ask again", name)
 	number, layers, copyPart := f.Image()
 	if len(layers) == 0 {
-		return cmp.Or(f.Intact(), errReplaced)
+		return cmp.Or(n.passOn(f.Intact(), pb.Reason_REASON_UNAVAILABLE), errReplaced)
 	}
 	err = send(&pb.MirrorResponse{Header: &pb.MirrorHeader{
 		FilterId: f.ID(), Generation: number, KeyType: wire.KeyTypeProto(f.Hasher().KeyType), Seed: f.Hasher().Seed, Layers: layers,

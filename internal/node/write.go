@@ -7,6 +7,7 @@ import (
 	"github.com/bloomery-dev/bloomery/filter"
 	"github.com/bloomery-dev/bloomery/internal/catalog"
 	storage "github.com/bloomery-dev/bloomery/proto/bloomery/storage/v1"
+	pb "github.com/bloomery-dev/bloomery/proto/bloomery/v1"
 )
 
 // Write adds keys to one filter, or removes them: all of them or none.
@@ -84,7 +85,7 @@ func (n *Node) tryWrites(ctx context.Context, writes []*Write, remove bool) []*W
 	results, err := n.proposeWrites(ctx, command)
 	fail(sent, err)
 	for i, result := range results {
-		sent[i].Flags, sent[i].Err = result.Flags, result.Err
+		sent[i].Flags, sent[i].Err = result.Flags, n.passOn(result.Err, pb.Reason_REASON_UNCONFIRMED)
 	}
 	return writes
 }
@@ -105,7 +106,7 @@ func (n *Node) hash(w *Write, remove bool) (*storage.Write, error) {
 	hashed := &storage.Write{FilterId: f.ID(), Hashes: make([]uint64, len(w.Keys))}
 	if remove {
 		if err := f.Removable(); err != nil {
-			return nil, err
+			return nil, n.passOn(err, pb.Reason_REASON_UNAVAILABLE)
 		}
 		if len(w.RequestID) == 0 || len(w.RequestID) > maxRequestIDBytes {
 			return nil, invalid("a remove needs a request id of 1 to %d bytes, so that a retry applies once: "+
