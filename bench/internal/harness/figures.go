@@ -11,6 +11,7 @@ type Metric string
 // The metrics.
 const (
 	Speed         Metric = "keys_per_second"
+	FilterSpeed   Metric = "filters_per_second"
 	Seconds       Metric = "seconds"
 	Ratio         Metric = "ratio" // how many times as fast as the baseline
 	P50           Metric = "p50"
@@ -85,6 +86,8 @@ func summarize(sides []Outcome) {
 	for _, side := range sides[:len(sides)-1] {
 		if m := side.Medians; m[Speed] > 0 && baseline[Speed] > 0 {
 			m[Ratio] = m[Speed] / baseline[Speed]
+		} else if m[FilterSpeed] > 0 && baseline[FilterSpeed] > 0 {
+			m[Ratio] = m[FilterSpeed] / baseline[FilterSpeed]
 		} else if m[Seconds] > 0 && baseline[Seconds] > 0 {
 			m[Ratio] = baseline[Seconds] / m[Seconds]
 		}

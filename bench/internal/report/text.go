@@ -19,6 +19,7 @@ type column struct {
 
 var columns = []column{
 	{harness.Speed, "keys/s", count},
+	{harness.FilterSpeed, "filters/s", count},
 	{harness.Seconds, "time", unit("s")},
 	{harness.Ratio, "ratio", times},
 	{harness.P50, "p50", unit("s")},

@@ -131,8 +131,8 @@ func (p *Peer) Durable(t *harness.T) {
 	})
 }
 
-// Reboot saves and stops the peer, and times it from its start until it serves a loaded dataset.
-func (p *Peer) Reboot(t *harness.T, d load.Dataset) harness.Figures {
+// Reboot saves and stops the peer, and times it from its start until it has loaded its data.
+func (p *Peer) Reboot(t *harness.T) harness.Figures {
 	// An interrupt must not leave the peer stopped.
 	ctx := context.WithoutCancel(t)
 	harness.Check(p.client.ShutdownSave(ctx).Err())
@@ -151,7 +151,7 @@ func (p *Peer) Reboot(t *harness.T, d load.Dataset) harness.Figures {
 			harness.Failf("--redis-restart failed, and the peer is stopped: %v, %v", err, start.ProcessState)
 		}
 		Await(ctx, func() error { return dial(p.Addr) })
-		Await(ctx, func() error { return p.client.Exists(ctx, d.Prefix()+loadedMark).Err() })
+		Await(ctx, func() error { return p.client.Exists(ctx, load.Prefix).Err() })
 	})
 	harness.Check(p.identify(ctx))
 	if p.unpin != nil && p.pid != 0 {

@@ -25,7 +25,8 @@ const (
 // loadedMark is a key beside a dataset's filters that says that they are whole.
 const loadedMark = "loaded"
 
-func (p *Peer) calls(t *harness.T, callers int) RESP {
+// Calls connects a number of callers to the peer.
+func (p *Peer) Calls(t *harness.T, callers int) RESP {
 	return NewRESP(t, p.Addr, callers, load.Target{Name: PeerName, CPU: p.cpu})
 }
 
@@ -34,7 +35,7 @@ func (p *Peer) Loaded(t *harness.T, d load.Dataset, callers int) RESP {
 	if harness.Must(p.client.Exists(t, d.Prefix()+loadedMark).Result()) == 0 {
 		p.load(t, d)
 	}
-	return p.calls(t, callers)
+	return p.Calls(t, callers)
 }
 
 // Loading is the side that loads a dataset with BF.MADD. A load that this run
@@ -71,7 +72,7 @@ func (p *Peer) Writable(t *harness.T, d load.Dataset, callers int) RESP {
 	harness.Check(p.delete(d.Prefix()))
 	p.Discard(t, d)
 	p.fill(t, d, d.Counting)
-	return p.calls(t, callers)
+	return p.Calls(t, callers)
 }
 
 func (p *Peer) fill(ctx context.Context, d load.Dataset, cuckoo bool) {

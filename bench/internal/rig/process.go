@@ -37,15 +37,15 @@ func (r *Rig) Start(t *harness.T, core int, command ...string) *Process {
 		_ = p.cmd.Wait() // Wait reports the status.
 		close(p.exited)
 	}()
-	t.Cleanup(func() {
-		p.signal(syscall.SIGKILL)
-		<-p.exited
-	})
+	t.Cleanup(p.Kill)
 	return p
 }
 
-// Exited is closed when the program ends.
-func (p *Process) Exited() <-chan struct{} { return p.exited }
+// Kill ends the program and its children at once.
+func (p *Process) Kill() {
+	p.signal(syscall.SIGKILL)
+	<-p.exited
+}
 
 func (p *Process) signal(signal syscall.Signal) {
 	select {
@@ -70,7 +70,8 @@ func (p *Process) Wait(ctx context.Context) error {
 
 func (p *Process) failure() error {
 	output, _ := os.ReadFile(p.output) // The status is worth reporting without it.
-	return fmt.Errorf("%s: %v: %s", p.cmd, p.cmd.ProcessState, strings.TrimSpace(string(output[max(0, len(output)-1000):])))
+	// Later arguments may hold a password.
+	return fmt.Errorf("%s: %v: %s", p.cmd.Args[:2], p.cmd.ProcessState, strings.TrimSpace(string(output[max(0, len(output)-1000):])))
 }
 
 // CPU returns the processor time that the program has used, or 0 if that is unknown.

@@ -22,11 +22,12 @@ import (
 type Config struct {
 	Bloomery, Nginx, NginxConf string
 	Peer                       PeerConfig
+	Postgres, MariaDB          string
 	Keep                       string
 	// A core below zero is no pinning.
-	ServerCore, LoadCore     int
-	Keys, MatrixKeys, Probes int
-	Round                    time.Duration
+	ServerCore, LoadCore           int
+	Keys, MatrixKeys, Rows, Probes int
+	Round                          time.Duration
 	harness.Options
 }
 
@@ -84,10 +85,12 @@ func (r *Rig) TempDir(t *harness.T) string {
 	return dir
 }
 
+func (r *Rig) sharedPath(name string) string { return filepath.Join(cmp.Or(r.Keep, r.scratch), name) }
+
 // shared returns the path of a file or folder that cells share. If there is
 // none, create must make it at the path that it is given.
 func (r *Rig) shared(t *harness.T, name string, create func(path string)) string {
-	path := filepath.Join(cmp.Or(r.Keep, r.scratch), name)
+	path := r.sharedPath(name)
 	if _, err := os.Stat(path); err != nil {
 		draft := filepath.Join(r.TempDir(t), name)
 		create(draft)

@@ -2,6 +2,7 @@ package rig
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strconv"
 	"syscall"
@@ -48,11 +49,22 @@ func (r *Rig) Loaded(t *harness.T, d load.Dataset, flags ...string) *Server {
 
 // Folder returns the shared data folder of a dataset.
 func (r *Rig) Folder(t *harness.T, d load.Dataset) string {
-	return r.shared(t, d.Name(), func(dir string) {
-		s := r.NewServer(t, dir).Start()
-		s.Load(d)
-		s.Stop()
-	})
+	return r.shared(t, d.Name(), func(dir string) { r.Fill(t, dir, d) })
+}
+
+// Reload makes the shared folder of a dataset anew, and times its load.
+func (r *Rig) Reload(t *harness.T, d load.Dataset) (figures harness.Figures) {
+	harness.Check(os.RemoveAll(r.sharedPath(d.Name())))
+	r.shared(t, d.Name(), func(dir string) { figures = r.Fill(t, dir, d) })
+	return figures
+}
+
+// Fill loads a dataset into a data folder, and times that.
+func (r *Rig) Fill(t *harness.T, dir string, d load.Dataset) harness.Figures {
+	s := r.NewServer(t, dir).Start()
+	figures := harness.Timed(d.Filters*d.Keys, func() { s.Load(d) })
+	s.Stop()
+	return figures
 }
 
 // Start runs the server until it is ready.

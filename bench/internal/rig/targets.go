@@ -4,20 +4,28 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/bloomery-dev/bloomery/bench/internal/harness"
 	"github.com/bloomery-dev/bloomery/bench/internal/load"
 )
 
-// Target is a way to call the server. After each round it fails if the server has given an unproven answer.
+// Target is a way to call the server. After each round it fails if the server has since given an unproven answer.
 func (s *Server) Target(call load.Call) load.Target {
+	before := harness.Must(s.unproven())
 	return load.Target{Name: "Bloomery", Call: call, CPU: s.CPU, After: func() error {
-		filters, err := s.Client.List(s.t)
-		for _, f := range filters {
-			if unproven := f.GetChecks().GetUnproven(); unproven > 0 {
-				return fmt.Errorf("%d answers were unproven", unproven)
-			}
+		now, err := s.unproven()
+		if now > before {
+			return fmt.Errorf("%d answers were unproven", now-before)
 		}
 		return err
 	}}
+}
+
+func (s *Server) unproven() (answers uint64, err error) {
+	filters, err := s.Client.List(s.t)
+	for _, f := range filters {
+		answers += f.GetChecks().GetUnproven()
+	}
+	return answers, err
 }
 
 // Checks is Check or CheckMany of the Go client.
@@ -54,10 +62,8 @@ func (s *Server) Removes() load.Target {
 
 // writes ends each round with a snapshot, which would otherwise take the core during another side's round.
 func (s *Server) writes(call load.Call) load.Target {
-	target := s.Target(call)
-	target.Mute, target.After = true, func() error {
+	return load.Target{Name: "Bloomery", Call: call, Mute: true, CPU: s.CPU, After: func() error {
 		_, err := s.Client.Snapshot(s.t)
 		return err
-	}
-	return target
+	}}
 }

@@ -2,7 +2,11 @@
 package suite
 
 import (
+	"context"
 	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/bloomery-dev/bloomery/bench/internal/harness"
 	"github.com/bloomery-dev/bloomery/bench/internal/load"
@@ -14,7 +18,8 @@ type suites struct{ *rig.Rig }
 // Cells lists every cell in the order to run them. The rig need not be open yet.
 func Cells(r *rig.Rig) []harness.Cell {
 	s := suites{r}
-	return slices.Concat(s.check(), s.write(), s.imports())
+	return slices.Concat(s.check(), s.mirror(), s.write(), s.imports(), s.restart(), s.library(), s.resp(), s.gate(), s.tokens(),
+		s.matrix(), s.memory(), s.background(), s.cluster(), s.scale(), s.accuracy(), s.formats())
 }
 
 // The shapes of load that several suites use.
@@ -61,4 +66,42 @@ func verify(t *harness.T, checks load.Target, d load.Dataset) {
 	pool := d.Mix(100, half)
 	loop := load.Loop{Target: checks, Pool: pool, Callers: 4, Next: pool.Calls() - 2000}
 	harness.Must(loop.Finish(t))
+}
+
+// job is a cell of Bloomery alone, whose round is a whole job.
+func job(name, about string, goals []harness.Goal, round func(*harness.T) harness.Figures) harness.Cell {
+	return harness.Cell{Name: name, About: about, Goals: goals, Long: true, Setup: func(t *harness.T) []harness.Side {
+		return []harness.Side{{Name: "Bloomery", Round: func() harness.Figures { return round(t) }}}
+	}}
+}
+
+// A companion runs in a goroutine of its own until done is closed.
+type companion func(done <-chan struct{}) error
+
+// during runs companions for as long as some work takes.
+func during(t *harness.T, work func(), companions ...companion) {
+	var group errgroup.Group
+	working, end := context.WithCancel(t)
+	defer end()
+	for _, run := range companions {
+		group.Go(func() error { return run(working.Done()) })
+	}
+	work()
+	end()
+	harness.Check(group.Wait())
+}
+
+func watchPeak(p *rig.Process, field string, peak *float64) companion {
+	return func(done <-chan struct{}) error {
+		*peak = p.Peak(field, done)
+		return nil
+	}
+}
+
+func pause(t *harness.T, length time.Duration) {
+	select {
+	case <-time.After(length):
+	case <-t.Done():
+		harness.Check(t.Err())
+	}
 }

@@ -11,8 +11,7 @@ import (
 
 // write measures durable adds, and removes.
 func (s suites) write() []harness.Cell {
-	counting := s.Base()
-	counting.Counting = true
+	counting := s.counting()
 	return []harness.Cell{
 		s.add(gateway, 2, "Durable add, 64 callers × 1"),
 		s.add(bulk, 10, "Durable add, 4 callers × 1000"),
@@ -22,6 +21,13 @@ func (s suites) write() []harness.Cell {
 			Setup: func(t *harness.T) []harness.Side { return s.removes(t, counting) },
 		},
 	}
+}
+
+// counting is the base dataset in a counting filter.
+func (s suites) counting() load.Dataset {
+	d := s.Base()
+	d.Counting = true
+	return d
 }
 
 // roomy is the base dataset with a hundredth of its keys: every page is in use, and there is room for adds.
@@ -38,24 +44,24 @@ func (s suites) add(shape load.Shape, goal float64, headline string) harness.Cel
 		Setup: func(t *harness.T) []harness.Side {
 			server := s.Empty(t)
 			server.Load(d)
-			sides := []harness.Side{s.adds(t, d, shape, server.Adds(), server.Checks())}
+			sides := []harness.Side{s.adds(t, d, shape, server.Adds(), server.Checks(), d.Keys, d.Capacity-d.Keys)}
 			if s.Redis != nil && !s.Redis.Disposable {
 				log.Print("durable adds run without the peer: changing its settings needs --redis-disposable")
 			} else if s.Redis != nil {
 				peer := s.Redis.Writable(t, d, shape.Callers)
 				s.Redis.Durable(t)
-				sides = append(sides, s.adds(t, d, shape, peer.Adds(), peer.Checks()))
+				sides = append(sides, s.adds(t, d, shape, peer.Adds(), peer.Checks(), d.Keys, d.Capacity-d.Keys))
 			}
 			return sides
 		},
 	}
 }
 
-// adds is a side that adds new keys, and then finds them all.
-func (s suites) adds(t *harness.T, d load.Dataset, shape load.Shape, adds, checks load.Target) harness.Side {
-	// A million calls outlast a round. The filter stays within its capacity.
-	keys := min((d.Capacity-d.Keys)/(s.Rounds+1), shape.Batch<<20)
-	return s.writes(t, d, shape, adds, d.Keys, keys, func(first, count int) { find(t, checks, d, first, count) })
+// adds is a side that adds at most room new keys from the number first on, and then finds them all.
+func (s suites) adds(t *harness.T, d load.Dataset, shape load.Shape, adds, checks load.Target, first, room int) harness.Side {
+	// A million calls outlast a round.
+	keys := min(room/(s.Rounds+1), shape.Batch<<20)
+	return s.writes(t, d, shape, adds, first, keys, func(first, count int) { find(t, checks, d, first, count) })
 }
 
 // writes is a warm side that sends each key once, from the number first on. A
