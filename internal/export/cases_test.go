@@ -85,6 +85,7 @@ func TestTables(t *testing.T) {
 		{name: "cut in a quote", text: "a,b\n1,\"x\n", flags: "--column a", refusal: "line 2: a quote opens"},
 		{name: "two separators", text: "1;2,5\n3;4,5\n", flags: "--column 1", refusal: "both", fix: "--separator ;", keys: keys("1", "3")},
 		{name: "one column with commas", text: "name\nRoux, É\nWei, C\nLi, B\n", flags: "--column name", keys: keys("Roux, É", "Wei, C", "Li, B")},
+		{name: "one column of CSV", text: "name\n\"Roux, É\"\nWei\n", flags: "--column name", keys: keys("Roux, É", "Wei")},
 		{name: "commas in COPY text", text: "a,b\\t\nc,d\n", flags: "--format pg-copy", refusal: "may be data", fix: "--separator tab", keys: keys("a,b\t", "c,d")},
 		{name: "paths in CSV", text: "a,b\n1,C:\\new\n2,\\\\n\n", flags: "--column b", keys: keys(`C:\new`, `\\n`)},
 		{name: "paths in TSV", text: "a\tb\n1\tC:\\new\n2\tC:\\dir\\\n", flags: "--column b", keys: keys(`C:\new`, `C:\dir\`)},

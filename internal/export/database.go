@@ -32,7 +32,7 @@ func (r *Reader) open(name string) (source, error) {
 	}
 	src, err := r.openFile(name)
 	if err != nil && connectionString.MatchString(name) {
-		return nil, errors.New("a source is not a readable file, and looks like a connection string; write it as postgres://USER:PASSWORD@HOST/DATABASE or mysql://...")
+		return nil, errors.New("a source is not a readable file, and looks like a connection string; write it as postgres://USER:PASSWORD@HOST/DATABASE, or the same with mysql")
 	}
 	return src, err
 }

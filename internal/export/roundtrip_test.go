@@ -99,3 +99,27 @@ func TestEveryWrittenFormat(t *testing.T) {
 		})
 	}
 }
+
+// A few rows say little about their format. Still no key may be lost without a refusal.
+func TestShortFilesAreNeverMisread(t *testing.T) {
+	for i, e := range encodings {
+		t.Run(e.name, func(t *testing.T) {
+			rng := rand.New(rand.NewPCG(uint64(i), 1))
+			for range 30 {
+				rows := 2 + rng.IntN(5)
+				notes, keys := awkwardKeys(rng, rows), awkwardKeys(rng, rows)
+				// Nothing tells these from COPY's NULL and from a CRLF.
+				if slices.ContainsFunc(slices.Concat(notes, keys), func(k string) bool { return k == `\N` || strings.HasSuffix(k, "\r") }) {
+					continue
+				}
+				text := e.write(notes, keys)
+				if res := readBytes(t, text, "--column", e.column); res.err == nil && !slices.Equal(res.keys, keys) {
+					t.Errorf("%q gave %q, want %q", text, res.keys, keys)
+				}
+				if res := readBytes(t, text, "--column", e.column, "--format", e.format, "--verbatim"); !slices.Equal(res.keys, keys) {
+					t.Errorf("as %s, %q gave %q (%v), want %q", e.format, text, res.keys, res.err, keys)
+				}
+			}
+		})
+	}
+}

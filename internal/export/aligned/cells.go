@@ -21,7 +21,7 @@ func (t *table) inner(line []byte) []byte {
 
 // split returns the cells of a line with their padding, or nil if it does not line up.
 func (t *table) split(line []byte) [][]byte {
-	if t.boxed && !(bytes.HasPrefix(line, []byte("| ")) && bytes.HasSuffix(line, []byte(" |"))) {
+	if t.boxed && (!bytes.HasPrefix(line, []byte("| ")) || !bytes.HasSuffix(line, []byte(" |"))) {
 		return nil
 	}
 	line = t.inner(line)

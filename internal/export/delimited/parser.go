@@ -33,6 +33,7 @@ type evidence struct {
 	strayQuote   bool // a quote where CSV allows none
 	doubledQuote bool // "" inside a quoted cell
 	neededQuote  bool // a separator or line end inside a quoted cell
+	quotedBreak  bool // a line end inside one
 	badEscape    bool // a backslash that no escaping tool writes
 	goodEscape   bool
 	nullMark     bool // a cell of \N

@@ -41,6 +41,7 @@ func (p *parser) quoted(c *sink.Cell) (last bool, err error) {
 		default:
 			if stop == p.eol {
 				in.Line++
+				p.quotedBreak = true
 			}
 			p.neededQuote = true
 			c.Add(stop)

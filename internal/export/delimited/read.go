@@ -55,6 +55,9 @@ func Read(in *scan.Scanner, out *sink.Sink, h Hints) error {
 	}
 	p.evidence = t.evidence
 	p.quotedKey, p.escapedKey, p.crKey = 0, 0, 0
+	if t.shifts {
+		p.escapedKey = in.Line
+	}
 	p.slots = sink.NewSlots(picks)
 	if err := p.rows(out, width, slices.Max(picks), t.header >= 0); err != nil {
 		return err

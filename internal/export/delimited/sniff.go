@@ -40,6 +40,7 @@ func (s *sample) choose(h Hints) (*trial, error) {
 		return s.withSeparator(h, h.Separator, eol), nil
 	}
 	var fitting, near []*trial
+	oneColumnCSV := h.Format == CSV || h.Format == "" && h.NamedCSV
 	for _, sep := range []byte("\t,;|") {
 		if bytes.IndexByte(s.text, sep) < 0 {
 			continue
@@ -47,12 +48,14 @@ func (s *sample) choose(h Hints) (*trial, error) {
 		switch t := s.withSeparator(h, sep, eol); {
 		case t.width > 1 && t.fits() && (t.header >= 0 || !s.req.ByName()):
 			fitting = append(fitting, t)
+		case t.width == 1 && t.fits() && sep == ',' && !t.strayQuote && t.quoting > 0 && h.Format == "" && len(s.req.Columns) > 0:
+			oneColumnCSV = true // every comma is in quotes
 		case t.width > 1 && t.header >= 0 || t.nearlyFits() && (len(s.req.Columns) > 0 || !urls.Match(s.text)):
 			near = append(near, t)
 		}
 	}
-	// A separator that splits quoted cells is not the file's.
-	if clean := slices.DeleteFunc(slices.Clone(fitting), func(t *trial) bool { return t.strayQuote }); len(clean) > 0 && clean[0].quoting > 0 {
+	// Quotes that enclose whole cells show which separator is the file's, unless they swallow rows.
+	if clean := slices.DeleteFunc(slices.Clone(fitting), func(t *trial) bool { return t.strayQuote || t.quoting == 0 || t.rows < fitting[0].rows }); len(clean) > 0 {
 		fitting = clean
 	}
 	if len(fitting) > 1 && fitting[0].sep != '\t' && len(s.req.Columns) > 0 {
@@ -67,7 +70,7 @@ func (s *sample) choose(h Hints) (*trial, error) {
 		return fitting[0], nil
 	}
 	sep := eol
-	if h.Format == CSV || h.Format == "" && h.NamedCSV {
+	if oneColumnCSV {
 		sep = ','
 	}
 	single := s.withSeparator(h, sep, eol)
@@ -80,75 +83,4 @@ func (s *sample) choose(h Hints) (*trial, error) {
 		}
 		return max(a.regular, a.tail) - max(b.regular, b.tail)
 	}), nil
-}
-
-// withSeparator decides on quotes and escapes for one separator.
-func (s *sample) withSeparator(h Hints, sep, eol byte) *trial {
-	spaced := s.req.Trim && sep != ' '
-	try := func(quotes, escapes answer) *trial {
-		t := s.try(dialect{sep: sep, eol: eol, quotes: quotes, escapes: escapes, spaced: spaced})
-		if !spaced && sep != '\t' && t.spacedHeader() {
-			t.spaced = true
-			return s.try(t.dialect)
-		}
-		return t
-	}
-	switch h.Format {
-	case CSV:
-		return try(yes, no)
-	case Raw:
-		return try(no, no)
-	case PGCopy, MySQLBatch:
-		return try(no, yes)
-	case MySQLOutfile:
-		if t := try(yes, yes); enclosed(t) || t.fits() && !t.strayQuote && (sep == ',' || sep == ';') {
-			return t
-		}
-		return try(no, yes)
-	}
-
-	commas := sep == ',' || sep == ';'
-	csv := try(likely, unsure)
-	if commas && csv.fits() {
-		// MySQL writes a header only if the query makes one, and then quotes it like any text.
-		if csv.header >= 0 && !csv.names().quoted && (csv.quoting > 0 || !csv.nullMark) {
-			csv.escapes = no
-		}
-		return csv
-	}
-	raw := try(no, unsure)
-	csvLike := csv.fits() && !csv.strayQuote &&
-		(!raw.fits() || csv.doubledQuote || csv.quoting > 1 && csv.quoting == csv.rows || csv.names().quoted && csv.header >= 0 || sep == eol && csv.neededQuote)
-	if raw.goodEscape || raw.nullMark || csv.goodEscape {
-		if t := try(likely, likely); enclosed(t) && !t.badEscape && !t.doubledQuote && (t.nullMark || !csv.fits()) {
-			return t
-		}
-		if t := try(no, likely); t.fits() && !t.badEscape && !csvLike && (t.nullMark || !raw.fits()) && (!commas || csv.quoting == 0) {
-			return t
-		}
-	}
-	if csvLike || commas || !raw.fits() && !csv.broken && !csv.strayQuote && csv.quoting > 0 {
-		return csv
-	}
-	raw.quotes = unsure
-	raw.strayQuote = csv.strayQuote || csv.broken || raw.fits() && !csv.fits()
-	return raw
-}
-
-// enclosed reports whether the rows are as MySQL's ENCLOSED BY writes them.
-func enclosed(t *trial) bool {
-	return t.fits() && !t.strayQuote && t.quoting > 0 && (t.nullMark && 2*t.quoting > t.rows || t.quoting == t.rows)
-}
-
-// formatName names the reading for the summary.
-func (d dialect) formatName() string {
-	switch {
-	case d.escapes >= likely:
-		return "escaped-text"
-	case d.sep == '\t':
-		return TSV
-	case d.quotes >= likely:
-		return CSV
-	}
-	return Raw
 }

@@ -42,6 +42,7 @@ type trial struct {
 	regular int  // how many of them have that width
 	tail    int  // how many rows at the end have one width, above one
 	bareLF  bool // a row ended in LF without CR
+	shifts  bool // with escapes, the rows would fit too, in other columns
 	broken  bool // a cell was malformed
 	quoting int  // how many rows have a quoted cell
 }

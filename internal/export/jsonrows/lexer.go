@@ -1,12 +1,8 @@
 package jsonrows
 
 import (
-	"bytes"
 	"errors"
 	"strconv"
-	"strings"
-	"unicode/utf16"
-	"unicode/utf8"
 
 	"github.com/bloomery-dev/bloomery/internal/export/scan"
 	"github.com/bloomery-dev/bloomery/internal/export/sink"
@@ -136,100 +132,6 @@ func (l *lexer) bare(dst *sink.Cell) {
 		dst.Add(c)
 		in.Pos++
 	}
-}
-
-// text reads a string from its opening quote into dst, which may be nil.
-func (l *lexer) text(dst *sink.Cell) {
-	in := l.in
-	for in.Pos++; l.err == nil; {
-		end := in.Next(in.Pos)
-		if i := bytes.IndexByte(in.Buf[in.Pos:end], '"'); i >= 0 {
-			dst.Add(in.Buf[in.Pos : in.Pos+i]...)
-			in.Pos += i + 1
-			return
-		}
-		dst.Add(in.Buf[in.Pos:end]...)
-		if in.Pos = end; end == len(in.Buf) {
-			if !in.More() {
-				l.fail(errSyntax)
-			}
-			continue
-		}
-		switch c := in.Buf[end]; c {
-		case '\n':
-			l.fail(errSyntax)
-		case '\\':
-			l.escape(dst)
-		default:
-			dst.Add(c)
-			in.Pos++
-		}
-	}
-}
-
-const escapes, escaped = `"\/bfnrtu`, "\"\\/\b\f\n\r\t"
-
-// escape reads from a backslash.
-func (l *lexer) escape(dst *sink.Cell) {
-	in := l.in
-	c := in.At(1)
-	i := strings.IndexByte(escapes, c)
-	if i < 0 {
-		l.fail(errSyntax)
-		return
-	}
-	if c != '\\' {
-		l.undoubled = true
-	} else if !l.undoubled {
-		l.seeDoubled(dst)
-	}
-	if c != 'u' {
-		dst.Add(escaped[i])
-		in.Pos += 2
-		return
-	}
-	r, ok := l.codeUnit(0)
-	if !ok {
-		l.fail(errSyntax)
-		return
-	}
-	in.Pos += 6
-	if dst != nil && utf16.IsSurrogate(r) {
-		low, ok := l.codeUnit(0)
-		if r = utf16.DecodeRune(r, low); ok && r != utf8.RuneError {
-			in.Pos += 6
-		} else if dst != &l.name {
-			l.fail(errSurrogate)
-		}
-	}
-	var encoded [utf8.UTFMax]byte
-	dst.Add(encoded[:utf8.EncodeRune(encoded[:], r)]...)
-}
-
-// seeDoubled asks whether the \\ ahead could be one backslash that starts an escape.
-func (l *lexer) seeDoubled(dst *sink.Cell) {
-	in := l.in
-	if l.doubled = true; dst != nil && l.doubledKey == 0 {
-		l.doubledKey = in.Line
-	}
-	if l.secondOfPair { // \\\\ is the escape \\ doubled
-		l.secondOfPair = false
-		return
-	}
-	next := in.At(2)
-	_, unit := l.codeUnit(1)
-	l.secondOfPair = next == '\\'
-	l.undoubled = strings.IndexByte(escapes, next) < 0 || next == 'u' && !unit
-}
-
-// codeUnit reads the \uXXXX that is at the given offset.
-func (l *lexer) codeUnit(offset int) (rune, bool) {
-	ahead := l.in.Peek(offset + 6)
-	if len(ahead) < offset+6 || string(ahead[offset:offset+2]) != `\u` {
-		return 0, false
-	}
-	n, err := strconv.ParseUint(string(ahead[offset+2:]), 16, 16)
-	return rune(n), err == nil
 }
 
 // fields consumes a record and lists its fields. Those of an array, or a single value, are numbered.

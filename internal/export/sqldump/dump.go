@@ -149,10 +149,16 @@ func (d *dump) finish(trigger bool) {
 // skipRoutines consumes MySQL's triggers, routines and events, which stand between
 // two DELIMITER lines.
 func (d *dump) skipRoutines() {
-	line, more := d.in.ReadLine()
-	for done := string(bytes.TrimSpace(line)) == ";"; !done; done = strings.EqualFold(string(bytes.TrimSpace(line)), "DELIMITER ;") {
-		if line, more = d.in.ReadLine(); !more {
+	line, _ := d.in.ReadLine()
+	if string(bytes.TrimSpace(line)) == ";" {
+		return
+	}
+	for {
+		line, more := d.in.ReadLine()
+		if !more {
 			d.fail(errCutOff)
+		}
+		if !more || strings.EqualFold(string(bytes.TrimSpace(line)), "DELIMITER ;") {
 			return
 		}
 	}

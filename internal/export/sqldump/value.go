@@ -26,10 +26,10 @@ func (d *dump) keyValue(c *sink.Cell, declared sink.Kind) bool {
 // expression evaluates from the current token, and leaves the one after it current.
 func (d *dump) expression(declared sink.Kind, depth int) sink.Cell {
 	v := d.term(declared, depth)
-	for d.accept("|") && d.accept("|") {
+	for d.acceptTwice("|") {
 		v.Add(d.term(declared, depth).Text...)
 	}
-	if d.accept(":") && d.accept(":") {
+	if d.acceptTwice(":") {
 		if v.Kind == sink.String {
 			v.Kind = sink.SQLKind(string(d.text.Text))
 		}
@@ -38,6 +38,17 @@ func (d *dump) expression(declared sink.Kind, depth int) sink.Cell {
 		}
 	}
 	return v
+}
+
+// acceptTwice moves past an operator that is one byte doubled.
+func (d *dump) acceptTwice(punct string) bool {
+	if !d.accept(punct) {
+		return false
+	}
+	if !d.accept(punct) {
+		d.unexpected("a plain value")
+	}
+	return true
 }
 
 func (d *dump) term(declared sink.Kind, depth int) sink.Cell {
