@@ -51,7 +51,7 @@ func (d Dataset) Filter(f int) string { return d.Prefix() + strconv.Itoa(f) }
 
 // String describes the dataset to a reader.
 func (d Dataset) String() string {
-	text := fmt.Sprintf("%s %s keys at %g%%", Count(d.Keys), d.Form.Name, 100*d.Rate)
+	text := fmt.Sprintf("%s %s keys at %.3g%%", Count(d.Keys), d.Form.Name, 100*d.Rate)
 	if d.Capacity != d.Keys {
 		text += ", capacity " + Count(d.Capacity)
 	}

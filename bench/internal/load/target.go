@@ -100,7 +100,7 @@ func conclude(target *Target, pool *Pool, callers []*caller) (calls int, figures
 	if sum.strangers > 0 {
 		rate, distinct := float64(sum.falsePositives)/float64(sum.strangers), float64(min(sum.strangers, pool.strangers))
 		if rate > 1.1*pool.Rate+6*math.Sqrt(pool.Rate/distinct)+6/distinct {
-			return 0, nil, fmt.Errorf(`%.3g%% of the strangers got "maybe", against a target of %g%%`, 100*rate, 100*pool.Rate)
+			return 0, nil, fmt.Errorf(`%.3g%% of the strangers got "maybe", against a target of %.3g%%`, 100*rate, 100*pool.Rate)
 		}
 		figures[harness.ErrorRate] = rate
 	}

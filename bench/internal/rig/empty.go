@@ -15,7 +15,7 @@ import (
 	pb "github.com/bloomery-dev/bloomery/proto/bloomery/v1"
 )
 
-// EmptyCommand, followed by an address, makes this program call [ServeEmpty].
+// EmptyCommand is the argument, before an address, that makes this program call [ServeEmpty].
 const EmptyCommand = "serve-empty"
 
 // ServeEmpty serves gRPC with Bloomery's own transport, but no call reaches a

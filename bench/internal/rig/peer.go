@@ -104,9 +104,9 @@ func (p *Peer) close(kept ...load.Dataset) error {
 func (p *Peer) delete(prefix string, kept ...load.Dataset) error {
 	ctx, pipe := context.Background(), p.client.Pipeline()
 	keys := p.client.Scan(ctx, 0, prefix+"*", 10_000).Iterator()
-	for keys.Next(ctx) {
-		if !slices.ContainsFunc(kept, func(d load.Dataset) bool { return strings.HasPrefix(keys.Val(), d.Prefix()) }) {
-			pipe.Del(ctx, keys.Val())
+	for key := range keys.Vals(ctx) {
+		if !slices.ContainsFunc(kept, func(d load.Dataset) bool { return strings.HasPrefix(key, d.Prefix()) }) {
+			pipe.Del(ctx, key)
 		}
 	}
 	_, err := pipe.Exec(ctx)

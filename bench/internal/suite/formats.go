@@ -48,7 +48,7 @@ func (s suites) formats() (cells []harness.Cell) {
 					return append(sides, loop.side(t, file))
 				} else if s.Redis != nil {
 					s.Redis.Discard(t, d)
-					sides = append(sides, s.Redis.Loading(t, d))
+					sides = append(sides, s.peerLoading(t, d))
 				}
 				return sides
 			}

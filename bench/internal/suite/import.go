@@ -17,7 +17,7 @@ func (s suites) imports() (cells []harness.Cell) {
 			Setup: func(t *harness.T) []harness.Side {
 				sides := []harness.Side{s.loading(t, c.verb, d, s.File(t, d))}
 				if s.Redis != nil {
-					sides = append(sides, s.Redis.Loading(t, d))
+					sides = append(sides, s.peerLoading(t, d))
 				}
 				return sides
 			},
@@ -48,6 +48,16 @@ func (s suites) loading(t *harness.T, verb string, d load.Dataset, source ...str
 		}
 		verify(t, server.Checks(), d)
 		server.Stop()
+		return figures
+	}}
+}
+
+// peerLoading is the side that loads the peer, and verifies its filter.
+func (s suites) peerLoading(t *harness.T, d load.Dataset) harness.Side {
+	loading := s.Redis.Loading(t, d)
+	return harness.Side{Name: loading.Name, Round: func() harness.Figures {
+		figures := loading.Round()
+		verify(t, s.Redis.Loaded(t, d, bulk.Callers).Checks(), d)
 		return figures
 	}}
 }

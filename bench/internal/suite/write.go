@@ -59,8 +59,8 @@ func (s suites) add(shape load.Shape, goal float64, headline string) harness.Cel
 
 // adds is a side that adds at most room new keys from the number first on, and then finds them all.
 func (s suites) adds(t *harness.T, d load.Dataset, shape load.Shape, adds, checks load.Target, first, room int) harness.Side {
-	// A million calls outlast a round.
-	keys := min(room/(s.Rounds+1), shape.Batch<<20)
+	// A round's keys are made beforehand, so their number is bounded.
+	keys := min(room/(s.Rounds+1), shape.Batch<<21, 1<<25)
 	return s.writes(t, d, shape, adds, first, keys, func(first, count int) { find(t, checks, d, first, count) })
 }
 
