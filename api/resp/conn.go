@@ -85,15 +85,14 @@ func (c *conn) consume() (err error) {
 		}
 	}
 	c.flush()
-	ran := len(rest) < len(c.input)
-	if ran {
+	if c.send(); err != nil {
+		return err
+	}
+	if len(rest) < len(c.input) {
 		c.input, c.waiting = c.input[:copy(c.input, rest)], time.Time{}
 		if cap(c.input) > pipelineBytes {
 			c.shrink()
 		}
-	}
-	if c.send(); err != nil {
-		return err
 	}
 	if !c.timed {
 		c.setTimer(true)
@@ -112,7 +111,12 @@ func (c *conn) consume() (err error) {
 	return nil
 }
 
+// send may wait for a slow client. Meanwhile the input buffer stays counted, and
+// so stands for the replies too.
 func (c *conn) send() {
+	if cap(c.input) > pipelineBytes && len(c.batch.waiting) == 0 {
+		c.args, c.batch = nil, batch{}
+	}
 	if !c.sender.send(c.out.data) {
 		c.closing = true
 	}
@@ -153,9 +157,7 @@ func (c *conn) shrink() {
 	if size < cap(c.input) {
 		c.resize(size, 0)
 	}
-	if c.args, c.batch = nil, (batch{}); len(c.out.data) == 0 {
-		c.out.data = nil
-	}
+	c.args, c.batch, c.out.data = nil, batch{}, nil
 }
 
 // resize reports false if growing would take all buffers together past limit.

@@ -1,7 +1,6 @@
 package resp
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 
@@ -15,6 +14,9 @@ const (
 	maxArguments    = wire.MaxKeys + 16
 	maxLengthDigits = 10
 )
+
+// nullArray is a command without arguments, as is "*0".
+const nullArray = "*-1\r\n"
 
 // A decoder's errors end the connection, since the next command cannot be found.
 var (
@@ -46,12 +48,14 @@ func (d *decoder) next(data []byte, args [][]byte) (_ [][]byte, size int, err er
 			return args, 0, err
 		}
 	}
-	if bytes.HasPrefix(data, []byte("*-1\r\n")) {
-		return args, len("*-1\r\n"), nil
+	if seen := min(len(data), len(nullArray)); string(data[:seen]) == nullArray[:seen] {
+		if seen < len(nullArray) {
+			return args, 0, nil
+		}
+		return args, seen, nil
 	}
 	switch d.missing, d.seen = length(data, 1); {
-	case d.seen == incomplete || bytes.HasPrefix([]byte("*-1\r"), data):
-		*d = decoder{}
+	case d.seen == incomplete:
 		return args, 0, nil
 	case d.seen == malformed:
 		return args, 0, errCount

@@ -41,7 +41,7 @@ func parseInteger(arg []byte) (int64, bool) {
 
 func parseRate(arg []byte) (rate float64, number, inRange bool) {
 	rate, err := strconv.ParseFloat(string(arg), 64)
-	number = err == nil && !math.IsNaN(rate)
+	number = err == nil && !math.IsNaN(rate) && !bytes.ContainsRune(arg, '_')
 	return min(rate, highestErrorRate), number, number && rate > 0 && rate < 1
 }
 
@@ -85,7 +85,8 @@ func parseInsert(args [][]byte) (size sizing, keys [][]byte, err error) {
 	size, create := defaultSizing, true
 	for len(args) > 1 {
 		option, value := word(args[0])+"   ", args[1]
-		used, ok := 2, true
+		used := 2
+		var ok bool
 		switch {
 		case option[0] == 'i' && create:
 			return size, args[1:], nil
