@@ -1,0 +1,2 @@
+// Package gateways tests the files in deploy/ with the real gateways, which must be on PATH.
+package gateways

@@ -1,0 +1,150 @@
+//go:build e2e
+
+package gateways
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/bloomery-dev/bloomery/internal/server/servertest"
+)
+
+// site is a gateway in front of a backend that describes each request in its reply.
+type site struct {
+	t    *testing.T
+	dir  string
+	addr string
+	// local puts this test's ports and paths in place of those in deploy/.
+	local  *strings.Replacer
+	client *http.Client
+}
+
+// gateways return the command that runs each with its files from deploy/.
+var gateways = map[string]func(*site) []string{
+	"nginx": func(s *site) []string {
+		var scratch string
+		for _, kind := range []string{"client_body", "proxy", "fastcgi", "uwsgi", "scgi"} {
+			scratch += fmt.Sprintf("%s_temp_path %s;", kind, filepath.Join(s.dir, kind))
+		}
+		main := fmt.Sprintf("daemon off; master_process off; pid nginx.pid; events {} http { access_log off; %s include %s; }",
+			scratch, s.install("nginx/bloomery.conf"))
+		return []string{"nginx", "-e", "stderr", "-p", s.dir, "-c", s.write("nginx.conf", main)}
+	},
+	"caddy": func(s *site) []string {
+		main := "{\n\tadmin off\n\tauto_https off\n\tpersist_config off\n}\n\nimport " + s.install("caddy/Caddyfile") + "\n"
+		return []string{"caddy", "run", "--adapter", "caddyfile", "--config", s.write("main", main)}
+	},
+	"traefik": func(s *site) []string {
+		s.install("traefik/bloomery.yml")
+		return []string{"traefik", "--configFile", s.install("traefik/traefik.yml")}
+	},
+}
+
+func startSite(t *testing.T, gateway, gate string) *site {
+	backend := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		w.Header().Set("Backend-Saw", fmt.Sprintf("%s %q %d", r.Method, r.Header.Get("Authorization"), len(body)))
+		if r.URL.Query().Has("private") {
+			http.Error(w, "members only", http.StatusForbidden)
+		}
+	}))
+	t.Cleanup(backend.Close)
+	s := &site{t: t, dir: t.TempDir(), addr: servertest.FreeAddress(t)}
+	s.client = &http.Client{Timeout: 10 * time.Second, Transport: new(http.Transport)}
+	t.Cleanup(s.client.CloseIdleConnections)
+	port := func(addr string) string { return addr[strings.LastIndex(addr, ":"):] }
+	s.local = strings.NewReplacer(":8000", port(s.addr), ":8080", port(backend.Listener.Addr().String()),
+		":7421", port(gate), ":7429", port(servertest.FreeAddress(t)), "/etc/traefik", s.dir)
+
+	process := servertest.NewProcess(t, gateways[gateway](s)...)
+	process.Env = []string{"XDG_DATA_HOME=" + s.dir, "XDG_CONFIG_HOME=" + s.dir}
+	process.Start()
+	eventually(t, gateway+" serves", func() bool {
+		conn, err := net.Dial("tcp", s.addr)
+		return err == nil && conn.Close() == nil && s.get("/").saw != ""
+	})
+	return s
+}
+
+func (s *site) install(name string) string {
+	content, err := os.ReadFile(filepath.Join("..", "..", "deploy", name))
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	return s.write(filepath.Base(name), s.local.Replace(string(content)))
+}
+
+func (s *site) write(name, content string) string {
+	path := filepath.Join(s.dir, name)
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		s.t.Fatal(err)
+	}
+	return path
+}
+
+type reply struct {
+	status int
+	header http.Header
+	body   string
+	// saw is the method, Authorization and body length that reached the backend, if anything did.
+	saw string
+}
+
+func (r reply) passed() bool  { return r.status == http.StatusOK && r.saw != "" }
+func (r reply) stopped() bool { return r.status == http.StatusNotFound && r.saw == "" }
+
+func (s *site) get(target string) reply { return s.send(http.MethodGet, target, "", nil) }
+
+// send puts target on the wire as it is.
+func (s *site) send(method, target, body string, header http.Header) reply {
+	s.t.Helper()
+	request, err := http.NewRequest(method, "http://"+s.addr, strings.NewReader(body))
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	request.URL = &url.URL{Scheme: "http", Host: s.addr, Opaque: target}
+	if header != nil {
+		request.Header = header
+	}
+	response, err := s.client.Do(request)
+	if err != nil {
+		s.t.Fatalf("%s %s: %v", method, target, err)
+	}
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	return reply{response.StatusCode, response.Header, string(text), response.Header.Get("Backend-Saw")}
+}
+
+// awaitStop asks until the request is stopped: on a busy machine, a gateway's
+// 100 ms run out now and then, and it rightly lets the request through.
+func (s *site) awaitStop(method, target string, header http.Header) (r reply) {
+	s.t.Helper()
+	eventually(s.t, target+" is stopped", func() bool {
+		if r = s.send(method, target, "", header); !r.passed() && !r.stopped() {
+			s.t.Fatalf("%s %s: %+v", method, target, r)
+		}
+		return r.stopped()
+	})
+	return r
+}
+
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(20 * time.Second); !holds(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
