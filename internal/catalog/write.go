@@ -31,6 +31,7 @@ func (c *Catalog) write(command *storage.Command) []WriteResult {
 		result.Flags = make([]bool, len(write.GetHashes()))
 		if write.Request != nil {
 			result.Err = c.remove(f, command.GetTime(), write, result.Flags)
+			f.recordRemovals(write.GetHashes(), *result)
 		} else if len(write.GetHashes()) > 0 {
 			c.insert(f, command, write.GetHashes(), result.Flags)
 		}
@@ -83,18 +84,38 @@ func (c *Catalog) remove(f *Filter, now int64, write *storage.Write, removed []b
 	for i, position := range admitted {
 		hashes[i] = write.GetHashes()[position]
 	}
-	taken, err := counting.Remove(hashes, flags)
-	if err != nil {
+	if err := counting.Remove(hashes, flags); err != nil {
 		c.lose(f, err)
 		return f.Removable()
 	}
 	for i, position := range admitted {
 		removed[position] = flags[i]
 	}
-	if f.job != nil {
-		f.removals.Append(taken)
-	}
 	return nil
+}
+
+// These stand in a filter's removals for a key that was not removed, and for one
+// of which this node cannot tell. A real hash that equals one is left as a "maybe".
+const (
+	notRemoved = iota
+	unknownRemoval
+)
+
+// recordRemovals keeps a remove for the commit of a running job. Each key takes
+// one place whatever became of it, so that every node numbers them alike.
+func (f *Filter) recordRemovals(hashes []uint64, result WriteResult) {
+	if f.job == nil {
+		return
+	}
+	places := make([]uint64, len(hashes))
+	for i, hash := range hashes {
+		if result.Err != nil {
+			places[i] = unknownRemoval
+		} else if result.Flags[i] {
+			places[i] = hash
+		}
+	}
+	f.removals.Append(places)
 }
 
 // Removable returns why keys cannot be removed from the filter, or nil.

@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"context"
+	"slices"
 	"time"
 
 	"go.etcd.io/raft/v3/raftpb"
@@ -117,6 +119,17 @@ func (l *Log[R]) keepsUp(id uint64) (caughtUp bool) {
 	return caughtUp && !l.Silent(id, electionTimeout)
 }
 
+func (l *Log[R]) lacksLess(ctx context.Context, member *storage.Member, missing int) bool {
+	status, err := l.peers.status(ctx, member.GetAddress())
+	return err == nil && status.GetId() == member.GetId() && status.GetAppliedIndex() > 0 && int(status.GetMissing()) < missing
+}
+
+// Surpassed reports whether another node answers that lacks less of the state than this one.
+func (l *Log[R]) Surpassed(ctx context.Context) bool {
+	missing, _ := l.machine.Missing()
+	return slices.ContainsFunc(others(l.membership.Load(), l.config.ID), func(m *storage.Member) bool { return l.lacksLess(ctx, m, missing) })
+}
+
 // cure looks for a node that lacks less of the state than this one. It gets the
 // leadership, since a leader's snapshot is what others are given, and is asked
 // for its snapshot if that would help.
@@ -126,8 +139,7 @@ func (l *Log[R]) cure() {
 		return
 	}
 	for _, member := range others(l.membership.Load(), l.config.ID) {
-		status, err := l.peers.status(l.ctx, member.GetAddress())
-		if err != nil || status.GetId() != member.GetId() || status.GetAppliedIndex() == 0 || int(status.GetMissing()) >= missing {
+		if !l.lacksLess(l.ctx, member, missing) {
 			continue
 		}
 		if l.Leading() && member.GetVoter() {

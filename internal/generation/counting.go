@@ -146,11 +146,11 @@ func (g *Counting) addRun(r *snapshot.Reader, hashes []uint64, fresh []bool) err
 	return nil
 }
 
-// Remove takes back one add of each hash that the filter holds, and returns
-// those hashes. removed, which may be nil, gets a flag for each hash.
-func (g *Counting) Remove(hashes []uint64, removed []bool) (taken []uint64, err error) {
+// Remove takes back one add of each hash that the filter holds. removed, which
+// may be nil, gets a flag for each hash.
+func (g *Counting) Remove(hashes []uint64, removed []bool) error {
 	var gone []uint64
-	err = g.store.Read(func(r *snapshot.Reader) error {
+	err := g.store.Read(func(r *snapshot.Reader) error {
 		for i, hash := range hashes {
 			late, err := g.dropped.Count(r, hash)
 			if err != nil {
@@ -168,7 +168,7 @@ func (g *Counting) Remove(hashes []uint64, removed []bool) (taken []uint64, err 
 				continue
 			}
 			g.ledger.Change(hash, -1)
-			if taken = append(taken, hash); count == 1 {
+			if count == 1 {
 				gone = append(gone, hash)
 			}
 			if removed != nil {
@@ -180,7 +180,7 @@ func (g *Counting) Remove(hashes []uint64, removed []bool) (taken []uint64, err 
 	for hashes := range slices.Chunk(gone, run) {
 		g.write(func() { g.arrays.RemoveHashes(hashes) })
 	}
-	return taken, err
+	return err
 }
 
 // Capture implements Generation.

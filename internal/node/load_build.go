@@ -29,6 +29,12 @@ func (l *load) newBuild(ctx context.Context, status catalog.Status) (sink, error
 	if !status.JobSince.IsZero() {
 		return nil, catalog.Busy(l.start.GetFilter(), status.JobSince)
 	}
+	// Without the ledger, the counts would have to be guessed from the journal.
+	if l.filter != nil && l.filter.Kind() == pb.Kind_KIND_COUNTING {
+		if err := l.filter.Intact(); err != nil && l.log.Surpassed(ctx) {
+			return nil, l.passOn(err, pb.Reason_REASON_UNAVAILABLE)
+		}
+	}
 	b := &build{load: l, room: claim{memory: &l.memory}, blobs: l.store.HoldGroup(l.id), batch: l.store.NewBatch(l.id), first: status.Unloaded}
 	if b.first && status.Stats.Keys == 0 {
 		b.room.credit = status.Stats.Bytes
@@ -113,6 +119,10 @@ func (b *build) view() *catalog.View {
 }
 
 func (b *build) make(ctx context.Context, view *catalog.View, finish *pb.LoadFinish) (generation.Generation, error) {
+	// If another node's snapshot has replaced the filter, the view is of a husk.
+	if b.filter != nil && b.catalog.Lookup(b.start.GetFilter()) != b.filter {
+		return nil, catalog.ErrJobEnded
+	}
 	if err := b.guard(view.Status, finish); err != nil {
 		return nil, err
 	}
