@@ -42,6 +42,12 @@ func TestParquetTypes(t *testing.T) {
 	}
 }
 
+func TestParquetWithoutRows(t *testing.T) {
+	var file bytes.Buffer
+	must(t, parquet.Write(&file, []struct{ ID int64 }{}))
+	readBytes(t, file.Bytes()).wantKeys(t)
+}
+
 func TestParquetPageLimit(t *testing.T) {
 	var file bytes.Buffer
 	must(t, parquet.Write(&file, []struct{ ID, Big string }{{"1", strings.Repeat("x", 17<<20)}}, parquet.Compression(&parquet.Snappy), parquet.SkipPageBounds("Big"), parquet.SkipPageStatistics("Big")))

@@ -84,7 +84,7 @@ func newPrefix(text []byte) (p prefix) {
 }
 
 func (p *prefix) starts(b *[shortHead]byte) bool {
-	return binary.LittleEndian.Uint64(b[:])&p.masks[0] == p.words[0] &&
-		binary.LittleEndian.Uint64(b[8:])&p.masks[1] == p.words[1] &&
-		binary.LittleEndian.Uint64(b[16:])&p.masks[2] == p.words[2]
+	return (binary.LittleEndian.Uint64(b[:])&p.masks[0]^p.words[0])|
+		(binary.LittleEndian.Uint64(b[8:])&p.masks[1]^p.words[1])|
+		(binary.LittleEndian.Uint64(b[16:])&p.masks[2]^p.words[2]) == 0
 }

@@ -1,6 +1,7 @@
 package jsonrows
 
 import (
+	"bytes"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -35,14 +36,29 @@ func (r *reader) keyValue(part int, how match) {
 	}
 }
 
+// simpleKey is keyValue for an integer, or a string with nothing special in it. It reports whether it met one.
+func (r *reader) simpleKey(p *path) bool {
+	in, c := r.in, &r.cells[p.part]
+	end := in.Next(in.Pos)
+	text := in.Buf[in.Pos:end]
+	switch {
+	case end == len(in.Buf) || len(text) == 0 || r.found[p.part] != notFound:
+		return false
+	case text[0] == '"' && len(text) > 1 && bytes.IndexByte(text[1:], '"') == len(text)-2:
+		c.Kind, text = sink.String, text[1:len(text)-1]
+	case sink.IsInteger(text):
+		c.Kind = sink.Integer
+	default:
+		return false
+	}
+	c.Text, in.Pos = append(c.Text[:0], text...), end
+	r.found[p.part], r.seen[p.part] = p.match, true
+	return true
+}
+
 func (r *reader) scalar(c *sink.Cell) {
-	in := r.in
 	if c.Reset(sink.String); r.space() == '"' {
 		r.text(c)
-		return
-	}
-	if end := in.Next(in.Pos); end < len(in.Buf) && sink.IsInteger(in.Buf[in.Pos:end]) {
-		c.Text, c.Kind, in.Pos = append(c.Text, in.Buf[in.Pos:end]...), sink.Integer, end
 		return
 	}
 	r.bare(c)

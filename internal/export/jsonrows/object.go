@@ -16,7 +16,9 @@ func (r *reader) object(o *object) {
 		var atValue bool
 		i, in.Pos, atValue = skipKnown(in.Buf, in.Marks(), in.Pos, o.fields, i)
 		if atValue {
-			r.value(&o.fields[i])
+			if f := &o.fields[i]; len(f.parts) != 1 || !r.simpleKey(&f.parts[0]) {
+				r.value(f)
+			}
 			continue
 		}
 		if i < len(o.fields) {
@@ -48,6 +50,7 @@ func skipKnown(buf []byte, marks scan.Marks, pos int, fields []field, i int) (in
 	if pos += len(fields[i].head); fields[i].wanted {
 		return i, pos, true
 	}
+	first := buf[pos]
 	for base := pos; ; base += scan.Span {
 		for word := marks.From(base); word != 0; word &= word - 1 {
 			end := base + bits.TrailingZeros64(word)
@@ -56,7 +59,7 @@ func skipKnown(buf []byte, marks scan.Marks, pos int, fields []field, i int) (in
 			}
 			ahead := (*[shortHead]byte)(buf[end:])
 			// With no backslash before it, a second quote closes the string.
-			if first, last := buf[pos], buf[end-1]; first != '"' {
+			if last := buf[end-1]; first != '"' {
 				if !startsBare[first] {
 					return i, pos, true
 				}
@@ -66,16 +69,20 @@ func skipKnown(buf []byte, marks scan.Marks, pos int, fields []field, i int) (in
 				}
 				continue
 			}
-			if i+1 == len(fields) && ahead[0] == '}' {
-				return i + 1, end, false
-			}
-			if i+1 == len(fields) || !fields[i+1].short.starts(ahead) {
+			if uint(i+1) >= uint(len(fields)) {
+				if ahead[0] == '}' {
+					return i + 1, end, false
+				}
 				return i, pos, true
 			}
-			i++
-			if pos = end + len(fields[i].head); fields[i].wanted {
+			next := &fields[i+1]
+			if !next.short.starts(ahead) {
 				return i, pos, true
 			}
+			if i, pos = i+1, end+len(next.head); next.wanted {
+				return i, pos, true
+			}
+			first = buf[pos]
 		}
 	}
 }

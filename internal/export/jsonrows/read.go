@@ -63,6 +63,10 @@ func Read(in *scan.Scanner, out *sink.Sink, format string) error {
 // records reads the values of the file, and those of each array among them.
 func (r *reader) records() error {
 	for inArray := false; ; {
+		if in := r.in; in.Pos < len(in.Buf) && in.Buf[in.Pos] == '\n' {
+			in.Pos++
+			in.Line++
+		}
 		c := r.space()
 		if c == '[' && !inArray && !r.arrayIsRecord() {
 			r.in.Pos++
