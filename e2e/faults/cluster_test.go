@@ -18,11 +18,13 @@ import (
 	"github.com/bloomery-dev/bloomery/internal/server/servertest"
 )
 
-// clusterFaults each befall a node, which is the leader at least half the time.
-var clusterFaults = []struct {
+// clusterFault befalls a node, which is the leader at least half the time.
+type clusterFault struct {
 	name    string
 	inflict func(c *trio, node int)
-}{
+}
+
+var clusterFaults = []clusterFault{
 	{"SIGKILL", func(c *trio, node int) { c.kill(c.servers[node]) }},
 	{"SIGSTOP", func(c *trio, node int) { c.servers[node].Signal(syscall.SIGSTOP) }},
 	{"stalled links", func(c *trio, node int) { c.network.isolate(stalled, node) }},
@@ -43,22 +45,27 @@ var clusterFaults = []struct {
 			c.kill(s)
 		}
 	}},
-	// The others forget their old entries when they restart, so the node needs a snapshot.
-	{"SIGKILL of each in turn", func(c *trio, node int) {
-		c.kill(c.servers[node])
-		c.await("a snapshot without the node", c.progress(workload.Add, workload.Rebuild))
-		for _, s := range c.servers {
-			if s != c.servers[node] {
-				c.kill(s)
-				s.Start()
-			}
+	{"SIGKILL of each in turn", (*trio).leaveBehind},
+}
+
+// leaveBehind kills a node, and has the others forget the entries that it lacks.
+func (c *trio) leaveBehind(node int) {
+	c.kill(c.servers[node])
+	c.await("a snapshot without the node", c.progress(workload.Add, workload.Rebuild))
+	for _, s := range c.servers {
+		if s != c.servers[node] {
+			c.kill(s)
+			s.Start()
 		}
-	}},
+	}
 }
 
 // mend undoes every fault. It waits for writes, but not for every node.
 func (c *trio) mend(ended []*server) {
 	c.network.heal()
+	for _, disk := range c.disks {
+		disk.Inject(nil)
+	}
 	for _, s := range c.servers {
 		s.Signal(syscall.SIGCONT)
 	}
@@ -70,15 +77,15 @@ func (c *trio) mend(ended []*server) {
 }
 
 // torment inflicts count faults, each kind in turn, or fewer if enough is seen.
-func (c *trio) torment(count int, enough func() bool) {
+func (c *trio) torment(faults []clusterFault, count int, enough func() bool) {
 	c.Start()
 	c.await("every kind of write", c.progress(everyWrite...))
 	var order []int
 	for i := 0; i < count && !enough(); i++ {
 		if len(order) == 0 {
-			order = c.rng.Perm(len(clusterFaults))
+			order = c.rng.Perm(len(faults))
 		}
-		fault, node := clusterFaults[order[0]], c.leader()
+		fault, node := faults[order[0]], c.leader()
 		if order = order[1:]; c.rng.IntN(2) == 0 {
 			node = c.rng.IntN(len(names))
 		}
@@ -102,19 +109,24 @@ func (c *trio) torment(count int, enough func() bool) {
 	}
 }
 
-func TestE2EClusterFaults(t *testing.T) {
-	c := startTrio(t, servertest.Binary(t))
-	c.torment(setting(t, "CLUSTER_FAULTS", 2*len(clusterFaults)), func() bool { return c.Verdict() != nil })
+// withstand fails the test unless the nodes keep their promise, and agree at the end.
+func (c *trio) withstand(faults []clusterFault, count int) {
+	c.torment(faults, count, func() bool { return c.Verdict() != nil })
+	c.judge()
 	c.finish()
 	c.compareDigests()
 	if c.Absents() == 0 {
-		t.Error(`no answer was "absent", so none was tested`)
+		c.t.Error(`no answer was "absent", so none was tested`)
 	}
 	snapshots := 0
 	for _, s := range c.servers {
 		snapshots += strings.Count(s.Output(), "took another node's snapshot")
 	}
-	t.Logf("nodes caught up by a snapshot %d times; %s", snapshots, c.Summary())
+	c.t.Logf("%d faults; nodes caught up by a snapshot %d times; %s", count, snapshots, c.Summary())
+}
+
+func TestE2EClusterFaults(t *testing.T) {
+	startTrio(t, servertest.Binary(t)).withstand(clusterFaults, setting(t, "CLUSTER_FAULTS", 2*len(clusterFaults)))
 }
 
 // withoutProof builds a server whose checks do not wait for a ReadIndex round.
@@ -144,7 +156,7 @@ func withoutProof(t *testing.T) string {
 func TestE2EClusterFaultsExposeAMissingProof(t *testing.T) {
 	c := startTrio(t, withoutProof(t))
 	exposed := func() bool { return errors.Is(c.Verdict(), workload.ErrFalseAbsent) }
-	if c.torment(2*len(clusterFaults), exposed); !exposed() {
+	if c.torment(clusterFaults, 2*len(clusterFaults), exposed); !exposed() {
 		t.Fatalf(`no false "absent" was noticed; %s`, c.Summary())
 	}
 	first, _, _ := strings.Cut(c.Verdict().Error(), "\n")

@@ -12,4 +12,5 @@
 //	BLOOMERY_TEST_IO_FAULTS       faults at one I/O step after another
 //	BLOOMERY_TEST_FULL_DISKS      times that the disk fills up
 //	BLOOMERY_TEST_CLUSTER_FAULTS  faults of three nodes
+//	BLOOMERY_TEST_CLUSTER_DISKS   faults of three nodes' disks
 package faults

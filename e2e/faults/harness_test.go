@@ -76,7 +76,7 @@ type rig struct {
 type server struct {
 	*servertest.Process
 	*workload.Node
-	addr, dir string
+	dir string
 }
 
 // newRig prepares a server for each data folder. Nothing has started.
@@ -88,7 +88,7 @@ func newRig(t *testing.T, rng *rand.Rand, binary string, badDisk bool, dirs ...s
 	r := &rig{Workload: workload.New(t, config), t: t, rng: rng}
 	for i, dir := range dirs {
 		process := servertest.NewProcess(t, binary, "serve", "--data", dir, "--listen", config.Addrs[i], "--http", "off", "--max-memory", "1GiB")
-		r.servers = append(r.servers, &server{process, r.Nodes[i], config.Addrs[i], dir})
+		r.servers = append(r.servers, &server{process, r.Nodes[i], dir})
 	}
 	return r
 }

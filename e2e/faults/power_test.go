@@ -28,22 +28,25 @@ func newDiskRig(t *testing.T, rng *rand.Rand, binary string) *diskRig {
 // reboot ends the server, and loses none, some or all of what it had not synced.
 func (r *diskRig) reboot() {
 	r.server.Kill()
-	r.disk.Reboot(r.rng, []float64{0, 0, 0.1, 0.5, 0.9, 0.99, 1}[r.rng.IntN(7)])
+	r.disk.Reboot(r.rng, chanceKept(r.rng))
+}
+
+func chanceKept(rng *rand.Rand) float64 { return []float64{0, 0, 0.1, 0.5, 0.9, 0.99, 1}[rng.IntN(7)] }
+
+// failAfter returns a fault that lets some steps pass, and fails the rest.
+func failAfter(steps int, err error) faultfs.Fault {
+	return func(faultfs.Step) error {
+		if steps--; steps >= 0 {
+			return nil
+		}
+		return err
+	}
 }
 
 func TestE2EPowerCuts(t *testing.T) {
 	r := newDiskRig(t, seeded(t), servertest.Binary(t))
 	r.Start()
-	landed := map[faultfs.Step]int{}
-	cutAfter := func(steps int) {
-		r.disk.Inject(func(step faultfs.Step) error {
-			if steps--; steps >= 0 {
-				return nil
-			}
-			landed[step]++
-			return faultfs.ErrPowerCut
-		})
-	}
+	cutAfter := func(steps int) { r.disk.Inject(failAfter(steps, faultfs.ErrPowerCut)) }
 	cuts := setting(t, "POWER_CUTS", 30)
 	for range cuts {
 		if r.rng.IntN(4) > 0 {
@@ -68,5 +71,5 @@ func TestE2EPowerCuts(t *testing.T) {
 	}
 	r.start(r.server)
 	r.finish()
-	t.Logf("%d power cuts, at %v; %s", cuts, landed, r.Summary())
+	t.Logf("%d power cuts; %s", cuts, r.Summary())
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/bloomery-dev/bloomery/client"
+	"github.com/bloomery-dev/bloomery/e2e/faults/faultfs"
 	pb "github.com/bloomery-dev/bloomery/proto/bloomery/v1"
 )
 
@@ -20,12 +21,18 @@ const names = "abc"
 type trio struct {
 	*rig
 	network *network
+	disks   []*faultfs.Disk
 }
 
 // startTrio returns once every node votes. The workload has not started.
-func startTrio(t *testing.T, binary string) *trio {
-	c := &trio{network: newNetwork(t, len(names))}
-	c.rig = newRig(t, seeded(t), binary, false, t.TempDir(), t.TempDir(), t.TempDir())
+// Without disks, the nodes use the machine's.
+func startTrio(t *testing.T, binary string, disks ...*faultfs.Disk) *trio {
+	c := &trio{network: newNetwork(t, len(names)), disks: disks}
+	dirs := []string{t.TempDir(), t.TempDir(), t.TempDir()}
+	for i, disk := range disks {
+		dirs[i] = disk.Dir
+	}
+	c.rig = newRig(t, seeded(t), binary, len(disks) > 0, dirs...)
 	var peers []string
 	for i, address := range c.network.advertised {
 		peers = append(peers, fmt.Sprintf("%c=%s", names[i], address))
@@ -60,7 +67,7 @@ func (c *trio) client() *client.Client {
 	c.t.Helper()
 	var addrs []string
 	for _, s := range c.servers {
-		addrs = append(addrs, s.addr)
+		addrs = append(addrs, s.Addr)
 	}
 	all, err := client.New(strings.Join(addrs, ","))
 	if err == nil {

@@ -38,7 +38,7 @@ func (w *Workload) ask(n *Node, f *filter, batches []*batch, limit int) (absents
 		}
 		if count > 0 && !b.removing.Load() && !dropping {
 			w.violate(ErrFalseAbsent, "%s lacks %d of %d keys of batch %d in %s, generation %d",
-				n.Conn.Target(), count, asked, b.id, f.name, response.GetGeneration())
+				n.Addr, count, asked, b.id, f.name, response.GetGeneration())
 		}
 		w.locked(func() { w.absents += count })
 		flags, absents = flags[asked:], append(absents, count)
@@ -100,7 +100,7 @@ func (w *Workload) audit(n *Node, f *filter, limit int) error {
 		}
 		for i, b := range part {
 			if b.audited.Store(true); removed[b] && absents[i] < auditKeys/2 && !f.dropping.Load() {
-				w.violate(ErrLostWrite, "%s still has batch %d in %s after its remove", n.Conn.Target(), b.id, f.name)
+				w.violate(ErrLostWrite, "%s still has batch %d in %s after its remove", n.Addr, b.id, f.name)
 			}
 		}
 	}

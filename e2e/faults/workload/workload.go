@@ -47,6 +47,7 @@ type Workload struct {
 // history knows how often a write may have applied.
 type Node struct {
 	pb.FilterServiceClient
+	Addr string
 	Conn *grpc.ClientConn
 
 	loader *client.Client
@@ -95,7 +96,7 @@ func dial(t testing.TB, addr string) *Node {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = loader.Close() })
-	return &Node{FilterServiceClient: pb.NewFilterServiceClient(conn), Conn: conn, loader: loader, fresh: make(chan *batch, 1)}
+	return &Node{FilterServiceClient: pb.NewFilterServiceClient(conn), Addr: addr, Conn: conn, loader: loader, fresh: make(chan *batch, 1)}
 }
 
 // Start begins the calls, or goes on from Stop.
