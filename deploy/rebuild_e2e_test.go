@@ -1,0 +1,66 @@
+//go:build e2e && linux
+
+package deploy
+
+import (
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/bloomery-dev/bloomery/client"
+	"github.com/bloomery-dev/bloomery/internal/export/exporttest"
+	"github.com/bloomery-dev/bloomery/internal/server/servertest"
+)
+
+// rebuildsNightly runs a job for three nights, with a dump in place of the
+// database. On the last, most of the table is missing. run returns the exit status.
+func rebuildsNightly(t *testing.T, addr string, run func(source string) int) {
+	t.Helper()
+	formats := exporttest.Formats()
+	dump := formats[slices.IndexFunc(formats, func(f exporttest.Format) bool { return f.Table != "" })]
+	c, err := client.New(addr)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer c.Close()
+	for _, night := range []struct{ rows, status, loaded int }{{100, 0, 100}, {200, 0, 200}, {10, 1, 200}} {
+		source, err := dump.Create(t.TempDir(), night.rows)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if status := run(source); status != night.status {
+			t.Fatalf("with %d rows, the job ended with status %d", night.rows, status)
+		}
+		info, err := c.Get(t.Context(), exporttest.Table)
+		if err != nil || info.GetPaused() || info.GetKeys() < uint64(night.loaded*9/10) || info.GetKeys() > uint64(night.loaded) {
+			t.Fatalf("after a job with %d rows, the filter is %v, %v", night.rows, info, err)
+		}
+	}
+}
+
+func TestE2ERebuildUnitsCommand(t *testing.T) {
+	binary, addr := servertest.Binary(t), servertest.Start(t).Addr()
+	text, err := os.ReadFile("systemd/bloomery-rebuild.service")
+	if err != nil {
+		t.Fatal(err)
+	}
+	rebuildsNightly(t, addr, func(source string) int {
+		// The environment file is the one that the unit's comment shows.
+		env := map[string]string{}
+		for _, match := range regexp.MustCompile(`(?m)^#   (\w+)=(.*)$`).FindAllStringSubmatch(string(text), -1) {
+			env[match[1]] = match[2]
+		}
+		env["SOURCE"], env["BLOOMERY_ADDR"] = source, addr
+		job := servertest.NewProcess(t, binary)
+		for _, word := range strings.Fields(readUnit(t, "bloomery-rebuild.service")["Service.ExecStart"])[1:] {
+			job.Command = append(job.Command, os.Expand(word, func(name string) string { return env[name] }))
+		}
+		for name, value := range env {
+			job.Env = append(job.Env, name+"="+value)
+		}
+		job.Start()
+		return job.Wait()
+	})
+}
