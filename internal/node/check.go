@@ -41,6 +41,7 @@ type Query struct {
 // query finds stands only once the node has proven that it is up to date; the
 // queries share that wait. Check keeps nothing of the names and keys.
 func (n *Node) Check(ctx context.Context, queries []Query) {
+	defer n.meterChecks(queries, uptime())
 	err := errNotServing
 	if n.serving.Load() {
 		cost := int64(callCost)
@@ -144,11 +145,8 @@ func (q *Query) finish() {
 		if q.Err = checkName(q.Filter); q.Err == nil && q.Unproven == "" {
 			q.Err = catalog.NotFound(q.Filter)
 		}
-	case q.Err != nil:
-	case q.Unproven != "":
-		q.filter.Count(0, 0, len(q.Keys))
-	default:
-		q.filter.Count(len(q.Keys)-q.misses-len(q.Unreadable), q.misses, len(q.Unreadable))
+	case q.Err == nil:
+		q.filter.Count(q.Answers())
 	}
 	q.filter = nil
 }

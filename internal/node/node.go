@@ -46,6 +46,8 @@ type Config struct {
 	LoadStall time.Duration
 	// Now is the clock of the journal.
 	Now func() time.Time
+	// Meter, if set, is told of every check and write.
+	Meter Meter
 }
 
 // Node is safe for concurrent use. Its operations fail as UNAVAILABLE before

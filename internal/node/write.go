@@ -30,6 +30,7 @@ func (n *Node) Add(ctx context.Context, writes []Write) { n.write(ctx, writes, f
 func (n *Node) Remove(ctx context.Context, writes []Write) { n.write(ctx, writes, true) }
 
 func (n *Node) write(ctx context.Context, writes []Write, remove bool) {
+	defer n.meterWrites(writes, remove, uptime())
 	cost := int64(callCost)
 	all := make([]*Write, len(writes))
 	for i := range writes {
