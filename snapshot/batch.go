@@ -9,9 +9,14 @@ import (
 	"github.com/bloomery-dev/bloomery/proto/wire"
 )
 
-// transactionBytes bounds the memory of a transaction, and how long it keeps
-// other writers and the log's fsync waiting.
-const transactionBytes = 4 << 20
+const (
+	// transactionBytes bounds the memory of a transaction, and how long it keeps
+	// other writers and the log's fsync waiting.
+	transactionBytes = 4 << 20
+	// transactionChunks bounds its time: bbolt splits a page only at the commit,
+	// so inserts into one page take time by the square of their number.
+	transactionChunks = 2048
+)
 
 // Batch writes new blobs in bounded transactions, for one goroutine. They are
 // durable after Flush, and a Sweep deletes them unless their group is held.
@@ -53,7 +58,7 @@ func (b *Batch) put(blob blobKey, number uint32, value []byte) error {
 	b.arena = append(b.arena, value...)
 	b.chunks = append(b.chunks, pendingChunk{blob, number, b.arena[from:]})
 	b.store.yield()
-	if len(b.arena) >= transactionBytes {
+	if len(b.arena) >= transactionBytes || len(b.chunks) >= transactionChunks {
 		return b.Flush()
 	}
 	return nil

@@ -61,6 +61,12 @@ func Open(path string, yield func()) (*Store, *storage.Manifest, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	// An earlier process may not have synced its last commit, on the strength of
+	// which the log is about to be cut. An empty commit stores it even after a
+	// failed fsync. On a disk that takes no writes, checks are served all the same.
+	if manifest != nil {
+		_ = s.update(func(*bolt.Tx) error { return nil })
+	}
 	return s, manifest, nil
 }
 

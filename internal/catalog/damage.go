@@ -15,7 +15,7 @@ import (
 func (c *Catalog) lost(f *Filter, record *storage.Generation, cause error) *generation.Lost {
 	reason := fmt.Sprintf("its bits are lost, because %v: rebuild it", cause)
 	if errors.Is(cause, errNoRoom) {
-		reason = fmt.Sprintf("this node does not hold it, because %v: raise that limit", cause)
+		reason = fmt.Sprintf("this node does not hold it, because %v: raise that limit, or rebuild it if no other node has it", cause)
 	}
 	if damage, ok := errors.AsType[*snapshot.DamageError](cause); ok {
 		c.dropFromJournal(f, damage.Blob)
@@ -101,7 +101,7 @@ func (c *Catalog) Distrust(reason string, now time.Time) {
 	defer c.mu.Unlock()
 	for _, f := range c.byID {
 		c.endJob(f)
-		f.pause.doubt = reason
+		f.pause.doubt, f.undercounted = reason, true
 		f.journal.since = max(f.journal.since, now.UnixNano())
 		f.publish()
 		c.changed(f)
@@ -109,18 +109,27 @@ func (c *Catalog) Distrust(reason string, now time.Time) {
 	c.Logger.Error("every filter is paused", "filters", len(c.byID), "reason", reason)
 }
 
-// Missing counts the filters that this node has no bits for, and how many of
-// them it has room for.
-func (c *Catalog) Missing() (missing, fitting int) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	room := c.room(c.MemoryLimit)
-	for _, f := range c.byID {
-		if lost, ok := f.generation.(*generation.Lost); ok {
-			if missing++; lost.Needs <= room {
-				fitting, room = fitting+1, room-lost.Needs
+// Missing returns the ids of the filters that this node has no bits for, and of
+// those among them that it has room for. It never waits for a command.
+func (c *Catalog) Missing() (missing, fitting []uint64) {
+	c.names.RLock()
+	defer c.names.RUnlock()
+	for _, f := range c.byName {
+		if lost, ok := f.serving.Load().generation.(*generation.Lost); ok {
+			if missing = append(missing, f.id); lost.Needs <= c.room(c.MemoryLimit) {
+				fitting = append(fitting, f.id)
 			}
 		}
 	}
 	return missing, fitting
+}
+
+// MissingIn returns the ids of the filters that a manifest has no bits for.
+func MissingIn(manifest *storage.Manifest) (missing []uint64) {
+	for _, f := range manifest.GetFilters() {
+		if f.GetGeneration().GetLost() != "" {
+			missing = append(missing, f.GetId())
+		}
+	}
+	return missing
 }

@@ -36,6 +36,8 @@ type Filter struct {
 	loads      []*pb.LoadReport
 	loadKeys   uint64
 	loadTime   int64
+	// undercounted outlasts the pause of a doubt, until the next load.
+	undercounted bool
 
 	charged int64
 	// saved is the record of savedVersion, in the last snapshot.

@@ -150,7 +150,7 @@ func (c *Catalog) commit(f *Filter, command *storage.Command, commit *storage.Co
 		next = c.lost(f, record, err)
 	}
 	c.endJob(f)
-	f.pause = pause{operator: f.pause.operator}
+	f.pause, f.undercounted = pause{operator: f.pause.operator}, false
 	f.loadKeys, f.loadTime = commit.GetReport().GetKeysRead(), command.GetTime()
 	f.remember(commit.GetReport())
 	f.replace(next)
@@ -160,11 +160,7 @@ func (c *Catalog) commit(f *Filter, command *storage.Command, commit *storage.Co
 // catchUp applies to next the writes that came while it was built. Their order
 // does not matter, as long as no remove comes before the add that it took back.
 func (c *Catalog) catchUp(f *Filter, next generation.Generation, commit *storage.Commit, limit uint64) error {
-	at := commit.GetJournalEnd()
-	err := f.journal.tape.Scan(c.Store, at, f.journal.tape.End(), func(hashes []uint64) error {
-		at += uint64(len(hashes))
-		return next.Add(at-uint64(len(hashes)), hashes, nil, limit-min(limit, next.Stats().Bytes))
-	})
+	err := c.addFrom(f, next, commit.GetJournalEnd(), limit)
 	counting, ok := next.(*generation.Counting)
 	if err != nil || !ok {
 		return err
@@ -177,4 +173,12 @@ func (c *Catalog) catchUp(f *Filter, next generation.Generation, commit *storage
 		return err
 	})
 	return err
+}
+
+// addFrom gives g the journal's hashes from number at on. g may grow to limit bytes.
+func (c *Catalog) addFrom(f *Filter, g generation.Generation, at, limit uint64) error {
+	return f.journal.tape.Scan(c.Store, at, f.journal.tape.End(), func(hashes []uint64) error {
+		at += uint64(len(hashes))
+		return g.Add(at-uint64(len(hashes)), hashes, nil, limit-min(limit, g.Stats().Bytes))
+	})
 }

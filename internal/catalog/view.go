@@ -65,7 +65,7 @@ func (c *Catalog) View(f *Filter, since time.Time) *View {
 	defer c.mu.Unlock()
 	v := &View{
 		Status:      f.status(),
-		Carry:       generation.Carry{Journal: f.journal.tape.Clone(), From: f.journal.start()},
+		Carry:       generation.Carry{Journal: f.journal.tape.Clone(), From: f.journal.start(), Undercounted: f.undercounted},
 		RemovalsEnd: f.removals.End(),
 	}
 	if !since.IsZero() {

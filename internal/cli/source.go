@@ -40,8 +40,7 @@ func newSource(cmd *cobra.Command) *source {
 
 // open sees that the sources are there, and reads nothing.
 func (s *source) open(names []string) (err error) {
-	// Standard input always opens, so an error here is about the flags.
-	if _, err := export.Open([]string{"-"}, s.options); err != nil {
+	if err := s.options.Validate(); err != nil {
 		return usageError{err}
 	}
 	s.Reader, err = export.Open(names, s.options)

@@ -39,14 +39,16 @@ type Machine[R any] interface {
 	ReadSnapshot(r io.Reader) (Snapshot, error)
 	// ReadStaged stores what another node passed to Stage.
 	ReadStaged(ctx context.Context, r io.Reader) error
-	// Missing counts the parts of the state that this node lacks, and how many
-	// of them another node's snapshot could bring back.
-	Missing() (missing, curable int)
+	// Missing names the parts of the state that this node lacks, and those among
+	// them that another node's snapshot could bring back.
+	Missing() (missing, curable []uint64)
 }
 
 // Snapshot is another node's state, on this node's disk.
 type Snapshot interface {
 	Position() *storage.Position
+	// Missing names the parts of the state that the snapshot lacks.
+	Missing() []uint64
 	// Install durably replaces the machine's state.
 	Install() error
 	Release()
@@ -111,7 +113,6 @@ type Log[R any] struct {
 	// transferEnds is until when, in Unix nanoseconds, a node that is taking a
 	// snapshot may need the entries after it.
 	transferEnds atomic.Int64
-	missing      atomic.Uint32
 	// startIndex is where the log ended when it was opened.
 	startIndex uint64
 }

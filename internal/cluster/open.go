@@ -124,6 +124,7 @@ func (l *Log[R]) Start(ctx context.Context) error {
 	l.running.Go(l.runApplier)
 	if len(l.config.Peers) > 0 {
 		l.running.Go(l.runSteward)
+		l.running.Go(l.runCure)
 	}
 	return nil
 }

@@ -41,13 +41,14 @@ func (l *Log[R]) NewPeerServer(options ...grpc.ServerOption) *grpc.Server {
 
 func (s service[R]) Status(context.Context, *peerpb.StatusRequest) (*peerpb.StatusResponse, error) {
 	l := s.log
+	missing, _ := l.machine.Missing()
 	return &peerpb.StatusResponse{
 		Format:       snapshot.Format,
 		ClusterId:    l.membership.Load().GetClusterId(),
 		Id:           l.config.ID,
 		Name:         l.config.Name,
 		AppliedIndex: l.Applied(),
-		Missing:      l.missing.Load(),
+		Missing:      missing,
 	}, nil
 }
 

@@ -1,8 +1,6 @@
 package cluster
 
 import (
-	"context"
-	"slices"
 	"time"
 
 	"go.etcd.io/raft/v3/raftpb"
@@ -14,14 +12,12 @@ import (
 const (
 	// formingTime bounds how long a founder keeps writes waiting for the others.
 	formingTime = 30 * time.Second
-	// cureEvery is how often a node looks for the parts of the state that it lacks.
-	cureEvery = 2 * time.Second
 )
 
 // runSteward brings the cluster to what it should be: each place taken by the
-// node at its address, learners promoted, and this node whole.
+// node at its address, and learners promoted.
 func (l *Log[R]) runSteward() {
-	started, cured := time.Now(), time.Time{}
+	started := time.Now()
 	growing := len(l.membership.Load().GetMembers()) == 1 && len(l.config.Peers) > 1
 	for sleep(l.ctx, 2*tick) {
 		if l.Applied() == 0 || !l.HasLeader() {
@@ -38,10 +34,6 @@ func (l *Log[R]) runSteward() {
 		m := l.membership.Load()
 		if len(confStateOf(m).GetVoters()) >= len(l.config.Peers) || time.Since(started) > formingTime {
 			l.forming.Store(false)
-		}
-		if time.Since(cured) > cureEvery {
-			l.cure()
-			cured = time.Now()
 		}
 	}
 }
@@ -117,41 +109,4 @@ func (l *Log[R]) keepsUp(id uint64) (caughtUp bool) {
 		caughtUp = progress.State == tracker.StateReplicate && progress.Match >= committed
 	})
 	return caughtUp && !l.Silent(id, electionTimeout)
-}
-
-func (l *Log[R]) lacksLess(ctx context.Context, member *storage.Member, missing int) bool {
-	status, err := l.peers.status(ctx, member.GetAddress())
-	return err == nil && status.GetId() == member.GetId() && status.GetAppliedIndex() > 0 && int(status.GetMissing()) < missing
-}
-
-// Surpassed reports whether another node answers that lacks less of the state than this one.
-func (l *Log[R]) Surpassed(ctx context.Context) bool {
-	missing, _ := l.machine.Missing()
-	return slices.ContainsFunc(others(l.membership.Load(), l.config.ID), func(m *storage.Member) bool { return l.lacksLess(ctx, m, missing) })
-}
-
-// cure looks for a node that lacks less of the state than this one. It gets the
-// leadership, since a leader's snapshot is what others are given, and is asked
-// for its snapshot if that would help.
-func (l *Log[R]) cure() {
-	missing, curable := l.machine.Missing()
-	if l.missing.Store(uint32(missing)); missing == 0 {
-		return
-	}
-	for _, member := range others(l.membership.Load(), l.config.ID) {
-		if !l.lacksLess(l.ctx, member, missing) {
-			continue
-		}
-		if l.Leading() && member.GetVoter() {
-			l.call(func() { l.loop.raft.TransferLeader(member.GetId()) })
-			sleep(l.ctx, 2*tick)
-		}
-		if curable > 0 {
-			if err := l.pull(member.GetId()); err != nil {
-				l.config.Logger.Warn("could not take a snapshot", "from", member.GetName(), "error", err)
-				continue
-			}
-		}
-		return
-	}
 }

@@ -73,14 +73,15 @@ func (l *Log[R]) Stage(ctx context.Context, write func(io.Writer) error) error {
 	var grace *time.Timer
 	var failures error
 	for range members {
+		if r := <-results; r.err != nil {
+			failures = errors.Join(failures, r.err)
+			continue
+		} else if r.voter {
+			needed--
+		}
 		if needed <= 0 && grace == nil {
 			grace = time.AfterFunc(2*time.Second+2*time.Since(start), cancel)
 			defer grace.Stop()
-		}
-		if r := <-results; r.err != nil {
-			failures = errors.Join(failures, r.err)
-		} else if r.voter {
-			needed--
 		}
 	}
 	if needed > 0 {
@@ -154,33 +155,4 @@ func (l *Log[R]) installOffered(state *raftpb.HardState) error {
 	old := s.disk
 	s.disk = nil
 	return errors.Join(old.Close(), l.rewrite())
-}
-
-// pull replaces this node's state with another node's. Raft is not told: the
-// applier skips the entries that the snapshot covers when they come.
-func (l *Log[R]) pull(id uint64) error {
-	client, header, err := l.peers.reach(id)
-	if err != nil {
-		return err
-	}
-	ctx, progress, stop := watch(l.ctx)
-	defer stop()
-	var snapshot Snapshot
-	defer func() {
-		if snapshot != nil {
-			snapshot.Release()
-		}
-	}()
-	return l.install(func() (Snapshot, error) {
-		stream, err := client.Pull(ctx, &peerpb.PullRequest{Header: header})
-		if err != nil {
-			return nil, err
-		}
-		snapshot, err = l.machine.ReadSnapshot(wire.NewReader(func() ([]byte, error) {
-			response, err := stream.Recv()
-			progress()
-			return response.GetData(), err
-		}))
-		return snapshot, err
-	})
 }

@@ -59,6 +59,12 @@ type settings struct {
 	separator byte
 }
 
+// Validate returns what is wrong with the options, whatever the sources.
+func (o Options) Validate() error {
+	_, err := o.check()
+	return err
+}
+
 func (o Options) check() (settings, error) {
 	s := settings{Options: o}
 	if s.Format = strings.ToLower(o.Format); s.Format == "jsonl" || s.Format == "ndjson" {

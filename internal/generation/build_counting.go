@@ -3,7 +3,6 @@ package generation
 import (
 	"cmp"
 	"context"
-	"errors"
 
 	"github.com/bloomery-dev/bloomery/snapshot"
 )
@@ -27,13 +26,16 @@ func (b *countingBuilder) Add(hashes []uint64) error { return b.export.add(hashe
 func (b *countingBuilder) Close() { b.export.spool.Close() }
 
 func (b *countingBuilder) Build(ctx context.Context, carry Carry) (Built, error) {
+	var merge snapshot.Merge
+	if err := b.export.mergeInto(&merge, inExport); err != nil {
+		return Built{}, err
+	}
 	journal := b.plan.newSorter()
 	defer journal.spool.Close()
 	if err := carry.Journal.Scan(b.plan.Store, carry.From, carry.Journal.End(), journal.add); err != nil {
 		return Built{}, err
 	}
-	var merge snapshot.Merge
-	if err := errors.Join(b.export.mergeInto(&merge, inExport), journal.mergeInto(&merge, inJournal)); err != nil {
+	if err := journal.mergeInto(&merge, inJournal); err != nil {
 		return Built{}, err
 	}
 	present := inJournal
@@ -54,6 +56,10 @@ func (b *countingBuilder) Build(ctx context.Context, carry Carry) (Built, error)
 			count = counts[inExport] + counts[present]
 		case counts[inExport] == 0 && counts[inJournal] == 0:
 			return dropped.Add(hash, count)
+		case carry.Ledger == nil || carry.Undercounted:
+			// The export's rows may not be the ones that were counted, and a row that
+			// was deleted before it may still have its remove to come.
+			count = max(1, counts[inExport]) + counts[present]
 		}
 		if count > 0 {
 			if keys++; counts[inExport] == 0 {

@@ -36,6 +36,8 @@ type Carry struct {
 	// Ledger has a counting filter's present counts. If it was lost, this is
 	// nil and the journal's counts stand in.
 	Ledger *snapshot.Ledger
+	// Undercounted says that adds may be missing from Ledger.
+	Undercounted bool
 }
 
 // Built is a new generation, which the caller must close or hand on.
@@ -78,7 +80,12 @@ func (p Plan) config(capacity uint64) filter.Config {
 	return filter.Config{Capacity: capacity, ErrorRate: p.ErrorRate, Salt: rand.Uint64()}
 }
 
-func (p Plan) newSorter() *sorter { return &sorter{spool: NewSpool(p.SpoolDir), yield: p.Store.Yield} }
+// newSorter returns a sorter that claims its memory. That is free again before
+// the generation takes its own, so the larger of the two claims covers both.
+func (p Plan) newSorter() *sorter {
+	planned, _ := Bytes(p.Kind, max(p.Capacity, 1), p.ErrorRate) // NewBuilder has checked the plan.
+	return &sorter{spool: NewSpool(p.SpoolDir), yield: p.Store.Yield, reserve: func(bytes uint64) error { return p.Reserve(max(bytes, planned)) }}
+}
 
 func withHeadroom(keys uint64) uint64 { return max(1, keys+(keys+3)/4) }
 

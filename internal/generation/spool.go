@@ -11,7 +11,7 @@ const (
 	spoolReadHashes = 8 << 10
 	// sortHashes is the length of a sorted run. Sorting takes 16 bytes a hash of
 	// memory, and merging 64 KiB a run.
-	sortHashes = 2 << 20
+	sortHashes = 1 << 20
 )
 
 // Spool keeps the hashes of a load in a file without a name, which no crash can
@@ -80,6 +80,7 @@ func (s *Spool) Close() {
 type sorter struct {
 	spool            *Spool
 	yield            func()
+	reserve          func(bytes uint64) error
 	unsorted, sorted []uint64
 	ends             []uint64
 }
@@ -87,6 +88,9 @@ type sorter struct {
 func (s *sorter) add(hashes []uint64) (err error) {
 	for len(hashes) > 0 && err == nil {
 		n := min(len(hashes), sortHashes-len(s.unsorted))
+		if err := s.reserve(uint64(16*max(len(s.sorted), len(s.unsorted)+n) + 8*spoolReadHashes*len(s.ends))); err != nil {
+			return err
+		}
 		s.unsorted, hashes = append(s.unsorted, hashes[:n]...), hashes[n:]
 		if len(s.unsorted) == sortHashes {
 			err = s.endRun()

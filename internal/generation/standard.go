@@ -27,7 +27,7 @@ type Standard struct {
 type storedLayer struct {
 	bits             *storage.Blob
 	redoFrom, redoTo uint64
-	// damaged is set once bits is known to be unreadable.
+	// damaged is set once the layer is known not to open from this form.
 	damaged bool
 }
 
@@ -161,6 +161,13 @@ func (g *Standard) Damaged(blob *storage.Blob) bool {
 		}
 	}
 	return false
+}
+
+// Renew has Copy write every layer again.
+func (g *Standard) Renew() {
+	for i := range g.stored {
+		g.stored[i].damaged = true
+	}
 }
 
 // Copy returns a Save for each layer that is due for a new copy: its redo is

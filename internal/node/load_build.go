@@ -31,7 +31,7 @@ func (l *load) newBuild(ctx context.Context, status catalog.Status) (sink, error
 	}
 	// Without the ledger, the counts would have to be guessed from the journal.
 	if l.filter != nil && l.filter.Kind() == pb.Kind_KIND_COUNTING {
-		if err := l.filter.Intact(); err != nil && l.log.Surpassed(ctx) {
+		if err := l.filter.Intact(); err != nil && l.log.HeldElsewhere(ctx, l.filter.ID()) {
 			return nil, l.passOn(err, pb.Reason_REASON_UNAVAILABLE)
 		}
 	}

@@ -35,9 +35,14 @@ func (m machine) Apply(data []byte) catalog.Result {
 
 func (m machine) Checkpoint() error { return m.snapshot() }
 
-func (m machine) Missing() (missing, curable int) { return m.catalog.Missing() }
+func (m machine) Missing() (missing, curable []uint64) { return m.catalog.Missing() }
 
 func (m machine) WriteSnapshot(w io.Writer) error {
+	return m.writeArchive(w, func(*storage.Manifest) error { return nil })
+}
+
+// writeArchive takes a snapshot and, if accept has no objection, writes it to w.
+func (m machine) writeArchive(w io.Writer, accept func(*storage.Manifest) error) error {
 	var manifest *storage.Manifest
 	var hold *snapshot.Hold
 	err := m.snapshotThen(func(committed *storage.Manifest) {
@@ -47,6 +52,9 @@ func (m machine) WriteSnapshot(w io.Writer) error {
 		return err
 	}
 	defer hold.Release()
+	if err := accept(manifest); err != nil {
+		return err
+	}
 	if err = m.store.WriteArchive(w, manifest); m.mend(err) {
 		return wire.Errorf(pb.Reason_REASON_STORAGE, "%v; the server no longer relies on that part: see its log, and try again", err)
 	}
@@ -61,7 +69,17 @@ func (n *Node) Backup(ctx context.Context, w io.Writer) error {
 	if err := n.log.Sync(ctx); err != nil {
 		return err
 	}
-	return machine{n}.WriteSnapshot(w)
+	return machine{n}.writeArchive(w, func(manifest *storage.Manifest) error {
+		missing := catalog.MissingIn(manifest)
+		if len(missing) == 0 {
+			return nil
+		}
+		if n.log.HeldElsewhere(ctx, missing...) {
+			return wire.Errorf(pb.Reason_REASON_UNAVAILABLE, "this node lacks a filter that another holds: take the backup through that one")
+		}
+		n.config.Logger.Warn("the backup has only the settings and journals of the filters whose bits are lost", "filters", len(missing))
+		return nil
+	})
 }
 
 func (m machine) ReadSnapshot(r io.Reader) (cluster.Snapshot, error) {
@@ -81,6 +99,8 @@ type received struct {
 }
 
 func (r received) Position() *storage.Position { return r.manifest.GetPosition() }
+
+func (r received) Missing() []uint64 { return catalog.MissingIn(r.manifest) }
 
 func (r received) Install() error {
 	n := r.node

@@ -71,9 +71,10 @@ func (n *Node) openFolder() (lost, err error) {
 
 func (n *Node) lockFolder() (err error) {
 	dir := n.config.Dir
-	if _, err = os.Stat(dir); errors.Is(err, os.ErrNotExist) {
+	// A folder without a store may be from a process that did not live to sync its name.
+	if _, missing := os.Stat(filepath.Join(dir, storeName)); missing != nil {
 		if err = os.MkdirAll(dir, 0o700); err == nil {
-			err = snapshot.SyncDir(filepath.Dir(filepath.Clean(dir)))
+			err = syncParents(dir)
 		}
 	}
 	if err == nil {
@@ -96,6 +97,15 @@ func (n *Node) lockFolder() (err error) {
 		}
 	}
 	return nil
+}
+
+// syncParents makes the path to dir durable, as far up as this user could have made it.
+func syncParents(dir string) error {
+	dir, err := filepath.Abs(dir)
+	for ; err == nil && dir != filepath.Dir(dir) && unix.Access(filepath.Dir(dir), unix.R_OK|unix.W_OK) == nil; dir = filepath.Dir(dir) {
+		err = snapshot.SyncDir(filepath.Dir(dir))
+	}
+	return err
 }
 
 // openStore returns a nil manifest for a new folder.

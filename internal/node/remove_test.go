@@ -87,3 +87,31 @@ func TestRemoveNeedsACountingFilterAndARequestID(t *testing.T) {
 	h.holds("standard", "k")
 	h.holds("counting", "k")
 }
+
+func TestARebuildAfterDamageNeverCountsTooLow(t *testing.T) {
+	for name, hurt := range map[string]func(*harness){
+		"a lost ledger": func(h *harness) {
+			hash := h.hashOf("f", "500")
+			h.shutDown()
+			h.damage(func(f folder) { f.flipHash(storeName, hash) })
+			h.open()
+		},
+		"a doubt that was resumed": func(h *harness) {
+			h.distrust("a test said so")
+			_, err := h.Resume(ctx, "f")
+			h.must(err)
+			h.shutDown()
+			h.open()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := loaded(t, counting)
+			hurt(h)
+			// Both rows are deleted and inserted again, one of them before the export.
+			h.add("f", "in the export", "not in it")
+			h.rebuild(export("f", append(keys(0, 1000), "in the export")).with(forced))
+			h.remove("f", "in the export", "not in it")
+			h.holds("f", "in the export", "not in it")
+		})
+	}
+}

@@ -89,6 +89,13 @@ func tidy(root string) (uint64, error) {
 		return 0, err
 	}
 	number, others, err := current(root)
+	// A retired WAL must not get its name back, in a power cut, once it is emptied.
+	if err == nil && len(others) > 0 {
+		err = snapshot.SyncDir(root)
+	}
+	if err != nil {
+		return 0, err
+	}
 	for _, name := range others {
 		err = errors.Join(err, os.RemoveAll(filepath.Join(root, name)))
 	}

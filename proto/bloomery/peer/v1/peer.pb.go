@@ -142,8 +142,8 @@ type StatusResponse struct {
 	Id           uint64 `protobuf:"fixed64,3,opt,name=id,proto3" json:"id,omitempty"`
 	Name         string `protobuf:"bytes,4,opt,name=name,proto3" json:"name,omitempty"`
 	AppliedIndex uint64 `protobuf:"varint,5,opt,name=applied_index,json=appliedIndex,proto3" json:"applied_index,omitempty"`
-	// How many filters the node has no bits for.
-	Missing       uint32 `protobuf:"varint,6,opt,name=missing,proto3" json:"missing,omitempty"`
+	// The ids of the filters that the node has no bits for.
+	Missing       []uint64 `protobuf:"fixed64,6,rep,packed,name=missing,proto3" json:"missing,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -213,11 +213,11 @@ func (x *StatusResponse) GetAppliedIndex() uint64 {
 	return 0
 }
 
-func (x *StatusResponse) GetMissing() uint32 {
+func (x *StatusResponse) GetMissing() []uint64 {
 	if x != nil {
 		return x.Missing
 	}
-	return 0
+	return nil
 }
 
 type StepRequest struct {
@@ -517,7 +517,7 @@ const file_bloomery_peer_v1_peer_proto_rawDesc = "" +
 	"\x02id\x18\x03 \x01(\x06R\x02id\x12\x12\n" +
 	"\x04name\x18\x04 \x01(\tR\x04name\x12#\n" +
 	"\rapplied_index\x18\x05 \x01(\x04R\fappliedIndex\x12\x18\n" +
-	"\amissing\x18\x06 \x01(\rR\amissing\"[\n" +
+	"\amissing\x18\x06 \x03(\x06R\amissing\"[\n" +
 	"\vStepRequest\x120\n" +
 	"\x06header\x18\x01 \x01(\v2\x18.bloomery.peer.v1.HeaderR\x06header\x12\x1a\n" +
 	"\bmessages\x18\x02 \x03(\fR\bmessages\"\x0e\n" +

@@ -375,8 +375,10 @@ type Filter struct {
 	Requests *Requests        `protobuf:"bytes,11,opt,name=requests,proto3" json:"requests,omitempty"`
 	Loads    []*v1.LoadReport `protobuf:"bytes,12,rep,name=loads,proto3" json:"loads,omitempty"`
 	// The size and time of the last load that committed.
-	LoadKeys      uint64 `protobuf:"varint,13,opt,name=load_keys,json=loadKeys,proto3" json:"load_keys,omitempty"`
-	LoadTime      int64  `protobuf:"varint,14,opt,name=load_time,json=loadTime,proto3" json:"load_time,omitempty"`
+	LoadKeys uint64 `protobuf:"varint,13,opt,name=load_keys,json=loadKeys,proto3" json:"load_keys,omitempty"`
+	LoadTime int64  `protobuf:"varint,14,opt,name=load_time,json=loadTime,proto3" json:"load_time,omitempty"`
+	// Adds may be missing from the ledger, also after a resume.
+	Undercounted  bool `protobuf:"varint,15,opt,name=undercounted,proto3" json:"undercounted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -507,6 +509,13 @@ func (x *Filter) GetLoadTime() int64 {
 		return x.LoadTime
 	}
 	return 0
+}
+
+func (x *Filter) GetUndercounted() bool {
+	if x != nil {
+		return x.Undercounted
+	}
+	return false
 }
 
 // Pause holds the causes of a pause. With none set, the filter answers.
@@ -1212,7 +1221,7 @@ const file_bloomery_storage_v1_manifest_proto_rawDesc = "" +
 	"\x04Blob\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\x06R\x05group\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12\x12\n" +
-	"\x04size\x18\x03 \x01(\x04R\x04size\"\xc4\x04\n" +
+	"\x04size\x18\x03 \x01(\x04R\x04size\"\xe8\x04\n" +
 	"\x06Filter\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\x06R\x02id\x12\x12\n" +
@@ -1231,7 +1240,8 @@ const file_bloomery_storage_v1_manifest_proto_rawDesc = "" +
 	"\brequests\x18\v \x01(\v2\x1d.bloomery.storage.v1.RequestsR\brequests\x12-\n" +
 	"\x05loads\x18\f \x03(\v2\x17.bloomery.v1.LoadReportR\x05loads\x12\x1b\n" +
 	"\tload_keys\x18\r \x01(\x04R\bloadKeys\x12\x1b\n" +
-	"\tload_time\x18\x0e \x01(\x03R\bloadTime\"^\n" +
+	"\tload_time\x18\x0e \x01(\x03R\bloadTime\x12\"\n" +
+	"\fundercounted\x18\x0f \x01(\bR\fundercounted\"^\n" +
 	"\x05Pause\x12\x1a\n" +
 	"\boperator\x18\x01 \x01(\tR\boperator\x12#\n" +
 	"\rawaiting_load\x18\x02 \x01(\bR\fawaitingLoad\x12\x14\n" +

@@ -150,6 +150,7 @@ func (m *Filter) CloneVT() *Filter {
 	r.Requests = m.Requests.CloneVT()
 	r.LoadKeys = m.LoadKeys
 	r.LoadTime = m.LoadTime
+	r.Undercounted = m.Undercounted
 	if rhs := m.Created; rhs != nil {
 		if vtpb, ok := interface{}(rhs).(interface{ CloneVT() *v1.Settings }); ok {
 			r.Created = vtpb.CloneVT()
@@ -731,6 +732,16 @@ func (m *Filter) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	if m.unknownFields != nil {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
+	}
+	if m.Undercounted {
+		i--
+		if m.Undercounted {
+			dAtA[i] = 1
+		} else {
+			dAtA[i] = 0
+		}
+		i--
+		dAtA[i] = 0x78
 	}
 	if m.LoadTime != 0 {
 		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.LoadTime))
@@ -1673,6 +1684,9 @@ func (m *Filter) SizeVT() (n int) {
 	}
 	if m.LoadTime != 0 {
 		n += 1 + protohelpers.SizeOfVarint(uint64(m.LoadTime))
+	}
+	if m.Undercounted {
+		n += 2
 	}
 	n += len(m.unknownFields)
 	return n
@@ -3018,6 +3032,26 @@ func (m *Filter) UnmarshalVT(dAtA []byte) error {
 					break
 				}
 			}
+		case 15:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Undercounted", wireType)
+			}
+			var v int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				v |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			m.Undercounted = bool(v != 0)
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])
@@ -5575,6 +5609,26 @@ func (m *Filter) UnmarshalVTUnsafe(dAtA []byte) error {
 					break
 				}
 			}
+		case 15:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Undercounted", wireType)
+			}
+			var v int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				v |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			m.Undercounted = bool(v != 0)
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

@@ -1,71 +1,13 @@
 package catalog
 
 import (
-	"errors"
 	"math"
 	"slices"
 
-	"github.com/bloomery-dev/bloomery/filter"
 	"github.com/bloomery-dev/bloomery/internal/generation"
 	storage "github.com/bloomery-dev/bloomery/proto/bloomery/storage/v1"
-	"github.com/bloomery-dev/bloomery/proto/wire"
 	"github.com/bloomery-dev/bloomery/snapshot"
 )
-
-// Load replaces the state with a committed manifest's. A filter whose blobs are
-// damaged is lost, and the others load. Checks are unproven meanwhile. The error
-// is that of the first filter that was lost for another cause, such as memory.
-func (c *Catalog) Load(manifest *storage.Manifest) (failure error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.closeAll("the node is catching up")
-	c.unsaved.Store(0)
-	c.snapshotTime = manifest.GetTime()
-	byName := make(map[string]*Filter, len(manifest.GetFilters()))
-	for _, record := range manifest.GetFilters() {
-		f, err := c.load(record)
-		if _, damaged := errors.AsType[*snapshot.DamageError](err); failure == nil && !damaged {
-			failure = err
-		}
-		byName[f.name] = f
-	}
-	c.rename(func() { c.byName = byName })
-	return failure
-}
-
-func (c *Catalog) load(record *storage.Filter) (*Filter, error) {
-	f := &Filter{
-		name:       record.GetName(),
-		id:         record.GetId(),
-		hasher:     filter.Hasher{KeyType: wire.KeyType(record.GetCreated().GetKeyType()), Seed: record.GetSeed()},
-		created:    record.GetCreated(),
-		createTime: record.GetCreateTime(),
-		pause:      pauseOf(record.GetPause()),
-		journal:    openJournal(record.GetJournal()),
-		removals:   snapshot.OpenTape(record.GetRemovals()),
-		loads:      record.GetLoads(),
-		loadKeys:   record.GetLoadKeys(),
-		loadTime:   record.GetLoadTime(),
-		saved:      record,
-	}
-	if record.GetJob() != nil {
-		c.startJob(f, record.GetJob())
-	}
-	var err error
-	if f.requests, err = openRequests(c.Store, record.GetRequests()); err == nil {
-		err = c.fits(record.GetGeneration(), 0)
-	}
-	if err == nil {
-		f.generation, err = generation.Open(c.Store, f.Kind(), record.GetGeneration(), &f.journal.tape)
-	}
-	if err != nil {
-		f.generation = c.lost(f, record.GetGeneration(), err)
-	}
-	if c.add(f); err == nil {
-		f.savedVersion = f.version
-	}
-	return f, err
-}
 
 // Pending is state that has been captured and is to be written.
 type Pending struct {
@@ -148,6 +90,8 @@ func (f *Filter) capture(p *Pending) *storage.Filter {
 		Loads:      f.loads,
 		LoadKeys:   f.loadKeys,
 		LoadTime:   f.loadTime,
+
+		Undercounted: f.undercounted,
 	}
 	keepAdds, keepRemovals := f.journal.tape.End(), f.removals.End()
 	if standard, ok := f.generation.(*generation.Standard); ok {
@@ -187,7 +131,12 @@ func (c *Catalog) dueCopies(all bool) *Pending {
 		}
 		if saves := standard.Copy(before); len(saves) > 0 {
 			p.saves = append(p.saves, saves...)
-			p.adopts = append(p.adopts, func() { f.version++ })
+			p.adopts = append(p.adopts, func() {
+				// Load may have given the generation to another Filter meanwhile.
+				if owner := c.byID[f.id]; owner != nil {
+					owner.version++
+				}
+			})
 		}
 	}
 	if len(p.saves) > 0 {
