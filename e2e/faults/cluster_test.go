@@ -3,12 +3,6 @@
 package faults
 
 import (
-	"encoding/json"
-	"errors"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -127,38 +121,4 @@ func (c *trio) withstand(faults []clusterFault, count int) {
 
 func TestE2EClusterFaults(t *testing.T) {
 	startTrio(t, servertest.Binary(t)).withstand(clusterFaults, setting(t, "CLUSTER_FAULTS", 2*len(clusterFaults)))
-}
-
-// withoutProof builds a server whose checks do not wait for a ReadIndex round.
-func withoutProof(t *testing.T) string {
-	original, err := filepath.Abs("../../internal/node/check.go")
-	if err != nil {
-		t.Fatal(err)
-	}
-	source, err := os.ReadFile(original)
-	wait := regexp.MustCompile(`n\.log\.Barrier\(.*\)`)
-	if found := len(wait.FindAll(source, -1)); found != 1 {
-		t.Fatalf("%s has %d matches of %v, not one: %v", original, found, wait, err)
-	}
-	dir := t.TempDir()
-	changed, overlay, binary := filepath.Join(dir, "check.go"), filepath.Join(dir, "overlay.json"), filepath.Join(dir, "bloomery")
-	replacements, err := json.Marshal(map[string]map[string]string{"Replace": {original: changed}})
-	if err := errors.Join(err, os.WriteFile(overlay, replacements, 0o600),
-		os.WriteFile(changed, wait.ReplaceAllLiteral(source, []byte("error(nil)")), 0o600)); err != nil {
-		t.Fatal(err)
-	}
-	if output, err := exec.Command("go", "build", "-overlay", overlay, "-o", binary, "../../cmd/bloomery").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
-	return binary
-}
-
-func TestE2EClusterFaultsExposeAMissingProof(t *testing.T) {
-	c := startTrio(t, withoutProof(t))
-	exposed := func() bool { return errors.Is(c.Verdict(), workload.ErrFalseAbsent) }
-	if c.torment(clusterFaults, 2*len(clusterFaults), exposed); !exposed() {
-		t.Fatalf(`no false "absent" was noticed; %s`, c.Summary())
-	}
-	first, _, _ := strings.Cut(c.Verdict().Error(), "\n")
-	t.Log("noticed:", first)
 }

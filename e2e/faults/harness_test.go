@@ -10,6 +10,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -77,6 +78,20 @@ type server struct {
 	*servertest.Process
 	*workload.Node
 	dir string
+	// starting lets a disk's goroutine signal the process.
+	starting sync.Mutex
+}
+
+func (s *server) Start() {
+	s.starting.Lock()
+	defer s.starting.Unlock()
+	s.Process.Start()
+}
+
+func (s *server) Signal(signal syscall.Signal) {
+	s.starting.Lock()
+	defer s.starting.Unlock()
+	s.Process.Signal(signal)
 }
 
 // newRig prepares a server for each data folder. Nothing has started.
@@ -88,7 +103,7 @@ func newRig(t *testing.T, rng *rand.Rand, binary string, badDisk bool, dirs ...s
 	r := &rig{Workload: workload.New(t, config), t: t, rng: rng}
 	for i, dir := range dirs {
 		process := servertest.NewProcess(t, binary, "serve", "--data", dir, "--listen", config.Addrs[i], "--http", "off", "--max-memory", "1GiB")
-		r.servers = append(r.servers, &server{process, r.Nodes[i], dir})
+		r.servers = append(r.servers, &server{Process: process, Node: r.Nodes[i], dir: dir})
 	}
 	return r
 }

@@ -25,10 +25,10 @@ func newDiskRig(t *testing.T, rng *rand.Rand, binary string) *diskRig {
 	return &diskRig{r, r.servers[0], disk}
 }
 
-// reboot ends the server, and loses none, some or all of what it had not synced.
-func (r *diskRig) reboot() {
+// reboot ends the server. What it had not synced is kept with the given chance.
+func (r *diskRig) reboot(chance float64) {
 	r.server.Kill()
-	r.disk.Reboot(r.rng, chanceKept(r.rng))
+	r.disk.Reboot(r.rng, chance)
 }
 
 func chanceKept(rng *rand.Rand) float64 { return []float64{0, 0, 0.1, 0.5, 0.9, 0.99, 1}[rng.IntN(7)] }
@@ -66,7 +66,7 @@ func TestE2EPowerCuts(t *testing.T) {
 			r.server.Start()
 		}
 		r.await("the power cut", r.disk.Off)
-		r.reboot()
+		r.reboot(chanceKept(r.rng))
 		r.Flood(false)
 	}
 	r.start(r.server)

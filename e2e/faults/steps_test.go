@@ -10,12 +10,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
-	"syscall"
 	"testing"
 
 	"github.com/bloomery-dev/bloomery/e2e/faults/faultfs"
-	"github.com/bloomery-dev/bloomery/e2e/faults/workload"
 	"github.com/bloomery-dev/bloomery/internal/server/servertest"
 )
 
@@ -25,20 +22,27 @@ type stage struct {
 	run  func(r *diskRig, struck func() bool)
 }
 
+const (
+	firstStart = iota
+	serving
+	restart
+	longLog
+)
+
 var stages = []stage{
-	{"first start", func(r *diskRig, _ func() bool) { r.tryStart(r.server) }},
-	{"serving", func(r *diskRig, struck func() bool) {
+	firstStart: {"first start", func(r *diskRig, _ func() bool) { r.tryStart(r.server) }},
+	serving: {"serving", func(r *diskRig, struck func() bool) {
 		r.Start()
 		done := r.progress(everyWrite...)
 		r.await("every kind of write", func() bool { return struck() || done() })
 	}},
-	{"restart", func(r *diskRig, struck func() bool) {
+	restart: {"restart", func(r *diskRig, struck func() bool) {
 		r.Stop()
 		if r.terminate(r.server); !struck() {
 			r.tryStart(r.server)
 		}
 	}},
-	{"long log", func(r *diskRig, struck func() bool) {
+	longLog: {"long log", func(r *diskRig, struck func() bool) {
 		r.Start()
 		r.Flood(true)
 		defer r.Flood(false)
@@ -55,7 +59,7 @@ type place struct {
 
 // survey counts the steps of a life without faults.
 func survey(t *testing.T, rng *rand.Rand, binary string) map[place]int {
-	counts := map[place]int{}
+	counts, rng := map[place]int{}, rand.New(rand.NewPCG(rng.Uint64(), 0))
 	t.Run("survey", func(t *testing.T) {
 		r := newDiskRig(t, rng, binary)
 		for i, stage := range stages {
@@ -75,98 +79,40 @@ func survey(t *testing.T, rng *rand.Rand, binary string) map[place]int {
 	return counts
 }
 
-// failure is what happens at a step. A lasting one fails every later step too.
-type failure struct {
-	name    string
-	err     error
-	lasting bool
+// trial is a failure at a place, after skip steps there have passed.
+type trial struct {
+	at   place
+	skip int
+	failure
 }
 
-var failures = []failure{
-	{"EIO once", syscall.EIO, false},
-	{"ENOSPC from then on", syscall.ENOSPC, true},
-	{"power cut", faultfs.ErrPowerCut, true},
-	{"ENOSPC once", syscall.ENOSPC, false},
-	{"EIO from then on", syscall.EIO, true},
-}
-
-// strikeAt runs a server until a step has failed, after skip like it have not.
-func (r *diskRig) strikeAt(at place, skip int, f failure) {
-	var struck atomic.Bool
-	for i := 0; !struck.Load(); i++ {
-		if i == at.stage {
-			r.disk.Inject(func(step faultfs.Step) error {
-				if step == at.step {
-					skip--
-				}
-				if skip < 0 && (!struck.Swap(true) || f.lasting) {
-					return f.err
-				}
-				return nil
-			})
-		}
-		if i > 8*len(stages) {
-			r.t.Fatal("the server never took the step")
-		}
-		if i == 0 || i%len(stages) > 0 {
-			stages[i%len(stages)].run(r, struck.Load)
-		}
-		if r.server.exited() && (!struck.Load() || i%2 == 1 || r.server.Wait() > 1) {
-			r.t.Fatalf("the server ended: exit status %d", r.server.Wait())
-		}
-	}
-}
-
-// endure shows that a server which is up when its disk fails goes on checking,
-// and by itself writes again afterwards.
-func (r *diskRig) endure(f failure) {
-	r.Start()
-	if f.lasting && !r.server.exited() {
-		refused := r.Tally(workload.Add).Refused + r.Tally(workload.Create).Refused
-		r.await("a write to be refused", func() bool {
-			return r.Tally(workload.Add).Refused+r.Tally(workload.Create).Refused > refused
-		})
-		r.audit(r.server)
-	}
-	r.disk.Inject(nil)
-	if r.server.exited() {
-		if r.server.Wait() != 0 && !strings.Contains(r.server.Output(), f.err.Error()) {
-			r.t.Fatalf("the server ended without naming the cause, %q", f.err)
-		}
-		r.start(r.server)
-	}
-	r.audit(r.server)
-	r.await("writes to resume", r.progress(workload.Add, workload.Snapshot))
-}
-
-func TestE2EEachIOStepFails(t *testing.T) {
-	rng, binary := seeded(t), servertest.Binary(t)
-	counts := survey(t, rand.New(rand.NewPCG(rng.Uint64(), 0)), binary)
-	places := slices.SortedFunc(maps.Keys(counts), func(a, b place) int {
+// places returns the places of a survey in a fixed order.
+func places(counts map[place]int) []place {
+	return slices.SortedFunc(maps.Keys(counts), func(a, b place) int {
 		return cmp.Or(a.stage-b.stage, strings.Compare(a.step.String(), b.step.String()))
 	})
-	trials, turn := setting(t, "IO_FAULTS", len(places)), rng.IntN(len(failures))
-	t.Logf("%d trials; %d reach every step, and %d try every failure there", trials, len(places), len(places)*len(failures))
+}
 
-	// A trial mostly waits for the server's next attempt, so several run at once.
+// runTrials gives each a new disk, and ends each with a power cut. A trial mostly
+// waits for the server's next attempt, so several run at once.
+func runTrials(t *testing.T, rng *rand.Rand, binary string, trials []trial) {
 	var running sync.WaitGroup
 	lanes := make(chan struct{}, 3)
-	for i := 0; i < trials && !t.Failed(); i++ {
-		at, rng := places[i%len(places)], rand.New(rand.NewPCG(rng.Uint64(), 0))
-		f := failures[(turn+i%len(places)+i/len(places))%len(failures)]
-		skip := rng.IntN(counts[at])
-		if at.stage > 0 && counts[at] < 10 {
-			skip %= 2 // How often a rare step comes is a matter of timing.
-		}
+	for _, trial := range trials {
+		rng := rand.New(rand.NewPCG(rng.Uint64(), 0))
 		lanes <- struct{}{}
 		running.Go(func() {
 			defer func() { <-lanes }()
-			t.Run(fmt.Sprintf("%s,%v,%s", stages[at.stage].name, at.step, f.name), func(t *testing.T) {
+			t.Run(fmt.Sprintf("%s,%v,%s", stages[trial.at.stage].name, trial.at.step, trial.name), func(t *testing.T) {
 				r := newDiskRig(t, rng, binary)
-				if r.strikeAt(at, skip, f); !r.disk.Off() {
-					r.endure(f)
+				chance := chanceKept(rng)
+				if r.strikeAt(trial.at, trial.skip, trial.failure); trial.failure == killed {
+					r.succeed()
+					chance = 0
+				} else if !r.disk.Off() {
+					r.endure(trial.failure)
 				}
-				r.reboot()
+				r.reboot(chance)
 				r.start(r.server)
 				r.audit(r.server)
 				r.Start()
@@ -175,4 +121,35 @@ func TestE2EEachIOStepFails(t *testing.T) {
 		})
 	}
 	running.Wait()
+}
+
+func TestE2EEachIOStepFails(t *testing.T) {
+	rng, binary := seeded(t), servertest.Binary(t)
+	counts := survey(t, rng, binary)
+	places, turn := places(counts), rng.IntN(len(failures))
+	trials := make([]trial, setting(t, "IO_FAULTS", len(places)))
+	for i := range trials {
+		at := places[i%len(places)]
+		trials[i] = trial{at, rng.IntN(counts[at]), failures[(turn+i%len(places)+i/len(places))%len(failures)]}
+		if at.stage == longLog && counts[at] < 10 {
+			trials[i].skip %= 2 // How often a rare step comes is a matter of timing.
+		}
+	}
+	t.Logf("%d trials; %d reach every step, and %d try every failure there", len(trials), len(places), len(places)*len(failures))
+	runTrials(t, rng, binary, trials)
+}
+
+// A process must not rely on what an earlier one wrote and did not live to sync.
+func TestE2EAKillAtEachFsyncAndThenAPowerCut(t *testing.T) {
+	rng, binary := seeded(t), servertest.Binary(t)
+	counts := survey(t, rng, binary)
+	var trials []trial
+	for _, at := range places(counts) {
+		if at.step.Op == "fsync" && (at.stage == firstStart || at.stage == restart) {
+			for skip := range counts[at] {
+				trials = append(trials, trial{at, skip, killed})
+			}
+		}
+	}
+	runTrials(t, rng, binary, trials)
 }

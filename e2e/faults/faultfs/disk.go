@@ -32,7 +32,7 @@ func (s Step) String() string { return s.Op + " " + s.Name }
 var ErrPowerCut = errors.New("power cut")
 
 // Fault is asked before each step, one at a time. It returns nil, a syscall.Errno
-// or ErrPowerCut.
+// or ErrPowerCut. An fsync that fails forgets its pages, unless with EINTR.
 type Fault func(Step) error
 
 // Disk is a mounted file system.

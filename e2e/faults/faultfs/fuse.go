@@ -164,7 +164,7 @@ func (i *inode) Fsync(context.Context, fs.FileHandle, uint32) syscall.Errno {
 		return i.disk.step("fsync", i.node, func() { folder.store(func() bool { return true }) })
 	}
 	errno := i.disk.step("fsync", i.node, i.node.file.sync)
-	if errno != 0 && !i.disk.off {
+	if errno != 0 && errno != syscall.EINTR && !i.disk.off {
 		i.node.file.failSync()
 	}
 	return errno

@@ -39,11 +39,21 @@ type keeper struct {
 	base *batch
 }
 
+// CreateOne makes one more filter with some keys, which is kept to the end.
+func (w *Workload) CreateOne(n *Node) error {
+	k := &keeper{Workload: w, rng: rand.New(rand.NewPCG(w.config.Seed, w.serial.Load())), kind: pb.Kind_KIND_STANDARD}
+	k.plan(false)
+	if err := k.make(n); err != nil {
+		return err
+	}
+	return k.fill(n)
+}
+
 func (k *keeper) act() time.Duration {
 	var err error
 	switch n := k.anyNode(k.rng); {
 	case k.filter == nil:
-		k.plan()
+		k.plan(k.rng.IntN(2) == 0)
 	case !k.created:
 		err = k.make(n)
 	case !k.filter.filled.Load():
@@ -71,13 +81,13 @@ func (k *keeper) act() time.Duration {
 	return 0
 }
 
-func (k *keeper) plan() {
-	k.filter = &filter{name: strings.ToLower(fmt.Sprintf("%v-%d", k.kind, k.serial.Add(1))), kind: k.kind, createdPaused: k.rng.IntN(2) == 0}
+func (k *keeper) plan(paused bool) {
+	k.filter = &filter{name: strings.ToLower(fmt.Sprintf("%v-%d", k.kind, k.serial.Add(1))), kind: k.kind, createdPaused: paused}
 	k.created, k.doubt, k.loadsLeft, k.base = false, false, 5+k.rng.IntN(20), nil
 	k.create = &pb.CreateFilterRequest{
 		Filter:   k.filter.name,
 		Settings: &pb.Settings{Kind: k.kind, Capacity: 100 << k.rng.IntN(12), ErrorRate: new(errorRate)},
-		Paused:   k.filter.createdPaused,
+		Paused:   paused,
 	}
 }
 
