@@ -13,6 +13,7 @@ type keyRequest interface {
 	GetFilter() string
 	GetKeys() []string
 	GetRawKeys() [][]byte
+	Reset()
 }
 
 func keysOf[R keyRequest](r R) [][]byte {
@@ -45,9 +46,10 @@ func (s *filterService) CheckStream(stream pb.FilterService_CheckStreamServer) e
 	var queries []node.Query
 	var responses []*pb.CheckResponse
 	var reply pb.CheckStreamResponse
-	kept := 0
+	kept, permit := 0, permitOf(stream)
 	return serveBatches(s, stream, func(batch *pb.CheckStreamRequest) error {
 		requests := batch.GetRequests()
+		denials := screen(permit, requests)
 		queries = slices.Grow(queries[:0], len(requests))[:len(requests)]
 		for i, r := range requests {
 			queries[i].Filter, queries[i].Keys = r.GetFilter(), keysOf(r)
@@ -56,6 +58,9 @@ func (s *filterService) CheckStream(stream pb.FilterService_CheckStreamServer) e
 			}
 		}
 		s.node.Check(stream.Context(), queries)
+		for _, d := range denials {
+			queries[d.index].Err = d.err
+		}
 		reply.Responses, reply.Failures = responses[:len(requests)], nil
 		for i := range queries {
 			if answer(&queries[i], responses[i]); queries[i].Err != nil {
@@ -77,6 +82,17 @@ func writesOf[R keyRequest](requests ...R) []node.Write {
 		if remove, ok := any(r).(*pb.RemoveRequest); ok {
 			writes[i].RequestID = remove.GetRequestId()
 		}
+	}
+	return writes
+}
+
+// writeBatch carries out the requests that are permitted, and returns the outcome of each.
+func writeBatch[R keyRequest](ctx context.Context, p permit, requests []R, apply func(context.Context, []node.Write)) []node.Write {
+	denials := screen(p, requests)
+	writes := writesOf(requests...)
+	apply(ctx, writes)
+	for _, d := range denials {
+		writes[d.index].Err = d.err
 	}
 	return writes
 }
@@ -109,18 +125,18 @@ func (s *filterService) Remove(ctx context.Context, r *pb.RemoveRequest) (*pb.Re
 }
 
 func (s *filterService) AddStream(stream pb.FilterService_AddStreamServer) error {
+	permit := permitOf(stream)
 	return serveBatches(s, stream, func(batch *pb.AddStreamRequest) error {
-		writes := writesOf(batch.GetRequests()...)
-		s.node.Add(stream.Context(), writes)
+		writes := writeBatch(stream.Context(), permit, batch.GetRequests(), s.node.Add)
 		responses, failures := outcomes(writes, added)
 		return stream.Send(&pb.AddStreamResponse{Responses: responses, Failures: failures})
 	})
 }
 
 func (s *filterService) RemoveStream(stream pb.FilterService_RemoveStreamServer) error {
+	permit := permitOf(stream)
 	return serveBatches(s, stream, func(batch *pb.RemoveStreamRequest) error {
-		writes := writesOf(batch.GetRequests()...)
-		s.node.Remove(stream.Context(), writes)
+		writes := writeBatch(stream.Context(), permit, batch.GetRequests(), s.node.Remove)
 		responses, failures := outcomes(writes, removed)
 		return stream.Send(&pb.RemoveStreamResponse{Responses: responses, Failures: failures})
 	})

@@ -1,6 +1,8 @@
 package api
 
 import (
+	"strings"
+
 	"google.golang.org/grpc"
 
 	pb "github.com/bloomery-dev/bloomery/proto/bloomery/v1"
@@ -31,11 +33,19 @@ type loadStream[M any, P loadRequest[M]] struct {
 	stream   grpc.ServerStream
 	receiver wire.Receiver[M, P]
 	reply    func(*pb.LoadReply) error
+	// filter is what the first step named.
+	filter *string
 }
 
 func (s *loadStream[M, P]) Next() (*pb.LoadStep, error) {
 	request, err := s.receiver.Receive(s.stream)
-	return request.GetStep(), err
+	if err != nil {
+		return nil, err
+	}
+	if s.filter == nil {
+		s.filter = new(strings.Clone(request.GetStep().GetStart().GetFilter()))
+	}
+	return request.GetStep(), permitOf(s.stream).allow(*s.filter)
 }
 
 func (s *loadStream[M, P]) Reply(reply *pb.LoadReply) error { return s.reply(reply) }

@@ -53,8 +53,8 @@ func NewServer(n *node.Node, logger *slog.Logger, options ...grpc.ServerOption) 
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: 30 * time.Second, Timeout: 10 * time.Second}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}),
 		grpc.WaitForHandlers(true),
-		grpc.UnaryInterceptor(guard.unary),
-		grpc.StreamInterceptor(guard.stream),
+		grpc.ChainUnaryInterceptor(guard.unary),
+		grpc.ChainStreamInterceptor(guard.stream),
 	}, options...)...)
 	pb.RegisterFilterServiceServer(s, s.Filters)
 	pb.RegisterClusterServiceServer(s, s.Cluster)

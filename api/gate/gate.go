@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/bloomery-dev/bloomery/internal/access"
 	"github.com/bloomery-dev/bloomery/internal/node"
 	pb "github.com/bloomery-dev/bloomery/proto/bloomery/v1"
 	"github.com/bloomery-dev/bloomery/proto/wire"
@@ -85,6 +86,9 @@ func (g *Gate) decide(ctx context.Context, q *question) ruling {
 func (g *Gate) judge(ctx context.Context, q *question) (verdict Verdict, why string) {
 	if q.flaw != nil {
 		return Misconfigured, q.flaw.Error()
+	}
+	if err := access.FromContext(ctx).Grant().Allow(access.Gate, q.filter); err != nil {
+		return Denied, err.Error()
 	}
 	if q.method != http.MethodGet && q.method != http.MethodHead {
 		return OtherMethod, ""

@@ -19,12 +19,13 @@ const (
 	Ambiguous                    // a backend could read another key from the request
 	UnknownFilter                // there is no such filter
 	Misconfigured                // a bad URL, parameter or header from the gateway
+	Denied                       // the gateway's token is missing or wrong, or does not cover the filter
 	verdictCount
 )
 
 var verdictNames = [verdictCount]string{
 	"maybe", "absent", "invalid", "unreadable", "unproven", "empty",
-	"other-method", "no-route", "excepted", "ambiguous", "unknown-filter", "misconfigured",
+	"other-method", "no-route", "excepted", "ambiguous", "unknown-filter", "misconfigured", "denied",
 }
 
 // String returns the value of the Bloomery-Verdict header.

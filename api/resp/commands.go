@@ -3,6 +3,8 @@ package resp
 import (
 	"fmt"
 	"strings"
+
+	"github.com/bloomery-dev/bloomery/internal/access"
 )
 
 // command describes one command. Its arguments are counted with its name.
@@ -53,14 +55,17 @@ func (c *conn) execute(args [][]byte, size int) {
 	}
 	if c.last == nil || string(args[0]) != c.lastName {
 		c.lastName = string(args[0][:min(len(args[0]), maxEchoBytes)])
-		c.last = commands[strings.ToLower(c.lastName)]
+		name := strings.ToLower(c.lastName)
+		c.last, c.lastRule = commands[name], access.Command(name)
 	}
 	switch command := c.last; {
+	case command == nil && !c.grant.Known():
+		c.fail(errNoAuth) // The usual reply would repeat the token of a mistyped AUTH.
 	case command == nil:
 		c.fail(unknownCommand(args))
 	case len(args) < command.least || len(args) > command.most:
 		c.fail(wrongArity(c.lastName))
-	default:
+	case c.permitted(args):
 		if c.batch.large = size > largeBytes; !command.batched {
 			c.flush()
 		}

@@ -7,6 +7,8 @@ import (
 	"net"
 	"os"
 	"time"
+
+	"github.com/bloomery-dev/bloomery/internal/intake"
 )
 
 // The sizes of a connection's input buffer: at rest, and for a pipeline. Only a
@@ -25,6 +27,7 @@ var (
 type conn struct {
 	*Server
 	socket net.Conn
+	place  *intake.Conn
 	sender sender
 	session
 
@@ -43,7 +46,7 @@ type conn struct {
 }
 
 func newConn(s *Server, socket net.Conn) *conn {
-	c := &conn{Server: s, socket: socket, session: session{id: s.lastID.Add(1)}}
+	c := &conn{Server: s, socket: socket, place: intake.Of(socket), session: session{id: s.lastID.Add(1), caller: s.policy.Caller("")}}
 	c.sender.init(s, socket)
 	return c
 }
@@ -76,6 +79,7 @@ func (c *conn) serve() {
 func (c *conn) consume() (err error) {
 	full, rest := len(c.input) == cap(c.input), c.input
 	c.busy = c.busy || len(c.input) >= restingBytes
+	c.refresh()
 	for size := 0; !c.closing; rest = rest[size:] {
 		if c.args, size, err = c.decoder.next(rest, c.args); size == 0 {
 			break
@@ -98,6 +102,10 @@ func (c *conn) consume() (err error) {
 		c.setTimer(true)
 	}
 	switch {
+	case !c.grant.Known():
+		if len(c.input) == cap(c.input) {
+			return errStrangerTooLarge
+		}
 	case len(c.input) >= maxCommandBytes:
 		return errTooLarge
 	case len(c.input) == cap(c.input):

@@ -117,11 +117,10 @@ func TestStalledLargeCommandIsDropped(t *testing.T) {
 }
 
 func TestSharedLimits(t *testing.T) {
-	s := start(t, func(s *Server) { s.limits.clients, s.limits.buffers = 2, 500_000 })
+	s := start(t, func(s *Server) { s.limits.buffers = 500_000 })
 	small, large := s.dial(), s.dial()
 	small.play("PING => +PONG", false)
 	large.play("PING => +PONG", false)
-	s.dial().want("-ERR max number of clients reached")
 	large.send(encode("ECHO", strings.Repeat("x", 600_000)))
 	large.want("-" + errBusy.Error())
 	small.play("PING => +PONG", false)

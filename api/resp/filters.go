@@ -102,6 +102,9 @@ func (c *conn) exists(args [][]byte) {
 
 // countFilters replies with how many of the names visit found. It finds none that a filter cannot have.
 func (c *conn) countFilters(names [][]byte, visit func(name string) error) {
+	if slices.ContainsFunc(names, func(name []byte) bool { return !c.allow(view(name)) }) {
+		return
+	}
 	var found int64
 	for _, name := range names {
 		if err := visit(string(name)); err == nil {

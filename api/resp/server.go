@@ -3,6 +3,7 @@ package resp
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"log/slog"
 	"net"
@@ -11,11 +12,14 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/bloomery-dev/bloomery/internal/access"
+	"github.com/bloomery-dev/bloomery/internal/intake"
 	"github.com/bloomery-dev/bloomery/internal/node"
 )
 
 // limits bound what clients can make the server hold.
 type limits struct {
+	// clients is what the listener allows, for INFO.
 	clients int64
 	// buffers is the most bytes in all connections' grown input buffers and unsent replies.
 	buffers int64
@@ -30,6 +34,7 @@ type Server struct {
 	node   *node.Node
 	logger *slog.Logger
 	compat bool
+	policy *access.Policy
 	limits limits
 
 	clients, buffers, lastID atomic.Int64
@@ -48,6 +53,11 @@ func NewServer(n *node.Node, logger *slog.Logger, compat bool) *Server {
 	s.draining, s.drain = context.WithCancel(context.Background())
 	s.calls, s.cutOff = context.WithCancel(context.Background())
 	return s
+}
+
+// Restrict holds clients to a policy, which may be nil, and to the listener's limits. Call it before Serve.
+func (s *Server) Restrict(policy *access.Policy, limits intake.Limits) {
+	s.policy, s.limits.clients, s.limits.buffers = policy, int64(limits.Connections), limits.Bytes
 }
 
 // Serve returns nil after Shutdown.
@@ -84,13 +94,22 @@ func (s *Server) admit(socket net.Conn) {
 				s.logger.Error("a RESP command panicked", "panic", cause, "stack", string(debug.Stack()))
 			}
 		}()
+		s.clients.Add(1)
 		defer s.clients.Add(-1)
-		if c := newConn(s, socket); s.clients.Add(1) > s.limits.clients {
-			c.refuse(errors.New("ERR max number of clients reached"))
-		} else {
-			c.serve()
+		if s.handshake(socket) == nil {
+			newConn(s, socket).serve()
 		}
 	})
+}
+
+func (s *Server) handshake(socket net.Conn) error {
+	secure, ok := socket.(*tls.Conn)
+	if !ok {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(s.draining, intake.HandshakeTimeout)
+	defer cancel()
+	return secure.HandshakeContext(ctx)
 }
 
 // reserve counts bytes of buffers, unless the total would pass limit. Give them back with release.

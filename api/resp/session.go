@@ -3,6 +3,8 @@ package resp
 import (
 	"bytes"
 	"fmt"
+
+	"github.com/bloomery-dev/bloomery/internal/access"
 )
 
 // redisVersion is the release of Redis whose replies these are. Clients choose features by it.
@@ -22,31 +24,25 @@ type session struct {
 	// last is the command that lastName spells: pipelines repeat one.
 	last     *command
 	lastName string
-}
-
-// signIn serves AUTH and HELLO, and replies only if it fails. Like a Redis
-// without a password, it knows one user and takes any password for it.
-func (c *conn) signIn(user, _ []byte) bool {
-	if string(user) != "default" {
-		c.out.error(errWrongPassword)
-		return false
-	}
-	return true
+	lastRule access.Rule
+	// grant is what caller could do when the present commands were read.
+	caller access.Caller
+	grant  *access.Grant
 }
 
 func (c *conn) auth(args [][]byte) {
 	switch {
-	case len(args) == 2:
+	case len(args) == 2 && c.policy == nil:
 		c.out.error("ERR AUTH <password> called without any password configured for the default user. Are you sure your configuration is correct?")
 	case len(args) > 3:
 		c.out.error("ERR syntax error")
-	case c.signIn(args[1], args[2]):
+	case c.signIn(args[1], args[len(args)-1]):
 		c.out.ok()
 	}
 }
 
 func (c *conn) hello(args [][]byte) {
-	if len(args) > 1 && !c.negotiate(args[1], args[2:]) {
+	if len(args) > 1 && !c.negotiate(args[1], args[2:]) || !c.greeted() {
 		return
 	}
 	protocol := int64(2)
@@ -88,10 +84,18 @@ func (c *conn) negotiate(version []byte, options [][]byte) bool {
 			return false
 		}
 	}
-	if ok {
+	if ok = ok && c.greeted(); ok {
 		c.out.resp3 = protocol == 3
 	}
 	return ok
+}
+
+// greeted refuses the HELLO of a client that has not signed in.
+func (c *conn) greeted() bool {
+	if !c.grant.Known() {
+		c.out.error("NOAUTH HELLO needs a token: send AUTH TOKEN first, or HELLO 3 AUTH default TOKEN")
+	}
+	return c.grant.Known()
 }
 
 // setName replies only if it fails.

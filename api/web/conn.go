@@ -33,13 +33,13 @@ func newLocalConn(services *api.Server) localConn {
 }
 
 // Invoke carries out every call of the JSON API. The request is complete by now,
-// and the caller's Authorization header is in ctx, as outgoing metadata.
+// and its caller is in ctx.
 func (c localConn) Invoke(ctx context.Context, name string, request, reply any, _ ...grpc.CallOption) error {
 	method := c[name]
 	response, err := method.handle(method.service, ctx, func(into any) error {
 		proto.Merge(into.(proto.Message), request.(proto.Message))
 		return nil
-	}, nil)
+	}, api.Authorize)
 	if err != nil {
 		return wire.Status(err).Err()
 	}

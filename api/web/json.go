@@ -2,6 +2,7 @@ package web
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,6 +19,7 @@ import (
 	"github.com/bloomery-dev/bloomery/api/gate"
 	"github.com/bloomery-dev/bloomery/api/web/routes"
 	handlers "github.com/bloomery-dev/bloomery/api/web/routes/bloomery/v1"
+	"github.com/bloomery-dev/bloomery/internal/access"
 	pb "github.com/bloomery-dev/bloomery/proto/bloomery/v1"
 	"github.com/bloomery-dev/bloomery/proto/wire"
 )
@@ -31,12 +33,13 @@ var errTooLarge = fmt.Errorf("a body holds at most %d MiB: split the keys over s
 
 // jsonAPI serves everything under apiPrefix.
 type jsonAPI struct {
-	mux  *runtime.ServeMux
-	gate *gate.Gate
+	mux   *runtime.ServeMux
+	gate  *gate.Gate
+	guard *Guard
 }
 
-func newJSONAPI(services *api.Server, g *gate.Gate) (*jsonAPI, error) {
-	a := &jsonAPI{gate: g}
+func newJSONAPI(services *api.Server, g *gate.Gate, guard *Guard) (*jsonAPI, error) {
+	a := &jsonAPI{gate: g, guard: guard}
 	a.mux = runtime.NewServeMux(
 		runtime.WithMarshalerOption(runtime.MIMEWildcard, codec),
 		// %2F stays within its segment, so that a filter's name may have slashes.
@@ -74,10 +77,15 @@ func serveOpenAPI(w http.ResponseWriter, _ *http.Request, _ map[string]string) {
 	}
 }
 
-// vet refuses a body that is too large, and the query parameters that the
-// generated handlers would ignore.
+// vet refuses a stranger before it reads the body, a body that is too large, and
+// the query parameters that the generated handlers would ignore.
 func (a *jsonAPI) vet(next runtime.HandlerFunc) runtime.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request, pathValues map[string]string) {
+		r = a.guard.identify(r, false)
+		if err := access.FromContext(r.Context()).Grant().Admit(cmp.Or(access.Page(r.URL.Path), access.AnyToken)); err != nil {
+			writeError(r.Context(), a.mux, codec, w, r, err)
+			return
+		}
 		if err := checkQuery(r.URL); err != nil {
 			a.refuse(w, r, http.StatusBadRequest, err)
 			return
@@ -110,7 +118,7 @@ func checkQuery(u *url.URL) error {
 
 func (a *jsonAPI) unrouted(_ context.Context, _ *runtime.ServeMux, _ runtime.Marshaler, w http.ResponseWriter, r *http.Request, status int) {
 	if gate.FromGateway(r) {
-		a.gate.ServeHTTP(w, r)
+		a.gate.ServeHTTP(w, a.guard.identify(r, true))
 		return
 	}
 	a.refuse(w, r, status, fmt.Errorf("the API has no %.20s at this path: see %s, and write a / in a filter's name as %%2F", r.Method, openAPIPath))

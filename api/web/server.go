@@ -27,6 +27,9 @@ const (
 
 // Server serves the HTTP port.
 type Server struct {
+	// Guard may be set before Serve.
+	Guard Guard
+
 	http   *http.Server
 	gate   *gate.Gate
 	json   *jsonAPI
@@ -40,7 +43,7 @@ type Server struct {
 func NewServer(services *api.Server, g *gate.Gate, logger *slog.Logger) (*Server, error) {
 	s := &Server{gate: g}
 	var err error
-	if s.json, err = newJSONAPI(services, g); err != nil {
+	if s.json, err = newJSONAPI(services, g, &s.Guard); err != nil {
 		return nil, err
 	}
 	var ctx context.Context
@@ -51,8 +54,9 @@ func NewServer(services *api.Server, g *gate.Gate, logger *slog.Logger) (*Server
 		ReadHeaderTimeout: headerTimeout,
 		ReadTimeout:       bodyTimeout,
 		IdleTimeout:       idleTimeout,
-		ErrorLog:          slog.NewLogLogger(logger.Handler(), slog.LevelWarn),
+		ErrorLog:          errorLog(logger),
 	}
+	limit(s.http)
 	return s, nil
 }
 
@@ -65,11 +69,11 @@ func (s *Server) route(w http.ResponseWriter, r *http.Request) {
 	defer s.open.RUnlock()
 	switch path := r.URL.Path; {
 	case strings.HasPrefix(path, gate.Prefix):
-		s.gate.ServeHTTP(w, r)
+		s.gate.ServeHTTP(w, s.Guard.identify(r, true))
 	case strings.HasPrefix(path, apiPrefix):
-		s.json.ServeHTTP(w, r)
+		s.json.ServeHTTP(heldWriter{w, connOf(r.Context())}, r)
 	case gate.FromGateway(r):
-		s.gate.ServeHTTP(w, r)
+		s.gate.ServeHTTP(w, s.Guard.identify(r, true))
 	default:
 		http.Error(w, "nothing is served at this path: the gate is at "+gate.Prefix+"FILTER, and "+openAPIPath+" describes the API", http.StatusBadRequest)
 	}

@@ -57,6 +57,7 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&f.peers, "peers", "", "the cluster's nodes, as `NAME=HOST:PORT,...`, for traffic between them")
 	flags.StringVar(&f.config.PeerListen, "peer-listen", "", "the `address` for other nodes (default this node's in --peers)")
 	flags.DurationVar(&f.config.Node.ProofTimeout, "proof-timeout", node.DefaultProofTimeout, `how long a node tries to prove "absent" before it answers "maybe"`)
+	addSecurityFlags(flags, &f.config.Security)
 	return cmd
 }
 
@@ -81,6 +82,9 @@ func (f *serveFlags) complete() (err error) {
 	}
 	if (f.peers != "" || n.Name != "") && !slices.ContainsFunc(n.Peers, func(p cluster.Peer) bool { return p.Name == n.Name }) {
 		return usageErrorf("--name and --peers go together, and --peers must list this node: --name a --peers a=HOST:PORT,b=HOST:PORT,c=HOST:PORT")
+	}
+	if err := f.config.Security.Check(f.peers != ""); err != nil {
+		return usageError{err}
 	}
 	if n.MaxMemory = uint64(f.maxMemory); n.MaxMemory == 0 {
 		n.MaxMemory, err = defaultMaxMemory()

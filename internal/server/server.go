@@ -13,16 +13,19 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials/insecure"
 
 	"github.com/bloomery-dev/bloomery/api"
 	"github.com/bloomery-dev/bloomery/api/gate"
 	"github.com/bloomery-dev/bloomery/internal/cluster"
+	"github.com/bloomery-dev/bloomery/internal/intake"
 	"github.com/bloomery-dev/bloomery/internal/node"
 )
 
 // shutdownGrace is how long calls in flight get when the server stops.
 const shutdownGrace = 5 * time.Second
+
+// peerLimits are apart from the clients', so that no client can crowd out a node.
+var peerLimits = intake.Limits{Connections: 128, Bytes: 512 << 20}
 
 // Config describes a server.
 type Config struct {
@@ -36,10 +39,23 @@ type Config struct {
 	RESPCompat bool
 	// PeerListen is the address for other nodes, if not this node's own in Node.Peers.
 	PeerListen string
+	Security   Security
+	// Limits bound clients. The zero value is what suits Node.MaxMemory.
+	Limits intake.Limits
+}
+
+// self returns this node's entry among its peers, if it has any.
+func (c Config) self() (self cluster.Peer, clustered bool) {
+	if i := slices.IndexFunc(c.Node.Peers, func(p cluster.Peer) bool { return p.Name == c.Node.Name }); i >= 0 {
+		return c.Node.Peers[i], true
+	}
+	return self, false
 }
 
 // Server is a running server.
 type Server struct {
+	guard                    guard
+	clients                  *intake.Pool
 	node                     *node.Node
 	api                      *api.Server
 	gate                     *gate.Gate
@@ -58,13 +74,20 @@ type Server struct {
 // Start takes the ports, and returns once the data is loaded. Until then the
 // ports answer that the server is starting. ctx bounds only the start.
 func Start(ctx context.Context, config Config) (*Server, error) {
-	config.Node.PeerDialOptions = []grpc.DialOption{grpc.WithTransportCredentials(insecure.NewCredentials())}
+	guard, err := newGuard(config)
+	if err != nil {
+		return nil, err
+	}
+	config.Node.PeerDialOptions = guard.peerDialOptions()
+	config.Limits = cmp.Or(config.Limits, intake.DefaultLimits(config.Node.MaxMemory))
 	s := &Server{node: node.New(config.Node), ready: make(chan struct{}), failed: make(chan error, 1)}
-	s.api = api.NewServer(s.node, config.Node.Logger)
+	s.guard, s.clients = guard, intake.NewPool(config.Limits, config.Node.Logger)
+	s.api = api.NewServer(s.node, config.Node.Logger, guard.grpcOptions()...)
 	s.gate = gate.New(s.node, config.Node.Logger)
 	s.gate.RegisterEnvoy(s.api)
 	var watching context.Context
 	watching, s.stop = context.WithCancel(context.Background())
+	s.follow(watching)
 	if err := s.start(ctx, config); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -79,8 +102,8 @@ func (s *Server) start(ctx context.Context, config Config) error {
 		return err
 	}
 	var peers net.Listener
-	if i := slices.IndexFunc(config.Node.Peers, func(p cluster.Peer) bool { return p.Name == config.Node.Name }); i >= 0 {
-		if peers, err = s.listen(cmp.Or(config.PeerListen, config.Node.Peers[i].Address), "--peers or --peer-listen"); err != nil {
+	if self, clustered := config.self(); clustered {
+		if peers, err = s.listen(intake.NewPool(peerLimits, config.Node.Logger), cmp.Or(config.PeerListen, self.Address), "--peers or --peer-listen"); err != nil {
 			return err
 		}
 	}
@@ -92,7 +115,7 @@ func (s *Server) start(ctx context.Context, config Config) error {
 		return err
 	}
 	if peers != nil {
-		s.peers = s.node.NewPeerServer()
+		s.peers = s.node.NewPeerServer(s.peerOptions(config.Node.Peers)...)
 		s.serve(s.peers.Serve, peers)
 	}
 	if err := s.node.Start(ctx); err != nil {
@@ -102,7 +125,7 @@ func (s *Server) start(ctx context.Context, config Config) error {
 	return nil
 }
 
-func (s *Server) listen(address, flag string) (net.Listener, error) {
+func (s *Server) listen(pool *intake.Pool, address, flag string) (net.Listener, error) {
 	listener, err := net.Listen("tcp", address)
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return nil, fmt.Errorf("the address %s is already in use: stop what listens there, or choose another with %s", address, flag)
@@ -110,7 +133,7 @@ func (s *Server) listen(address, flag string) (net.Listener, error) {
 		return nil, fmt.Errorf("cannot listen on %q: %w: give %s a HOST:PORT of this machine", address, err, flag)
 	}
 	s.listeners = append(s.listeners, listener)
-	return listener, nil
+	return pool.Listen(listener.(*net.TCPListener)), s.guard.checkExposure(listener.Addr().(*net.TCPAddr), flag)
 }
 
 func (s *Server) serve(serve func(net.Listener) error, listener net.Listener) {
@@ -153,6 +176,9 @@ func (s *Server) RESPAddr() string { return s.respAddr }
 
 // Gate returns the gate, for its counts.
 func (s *Server) Gate() *gate.Gate { return s.gate }
+
+// Held returns the bytes of clients' requests and replies that count against Limits.
+func (s *Server) Held() int64 { return s.clients.Held() }
 
 // Ready is closed once the node has its place in its cluster: at once for a single server.
 func (s *Server) Ready() <-chan struct{} { return s.ready }

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
 	"net"
 
 	"github.com/bloomery-dev/bloomery/api/resp"
@@ -23,7 +24,7 @@ type way struct {
 
 // openWays takes the ports for clients, and serves none yet.
 func (s *Server) openWays(config Config) (err error) {
-	if s.addr, err = s.openWay(s.api, config.Listen, "--listen"); err != nil {
+	if s.addr, err = s.openWay(s.api, config.Listen, "--listen", nil); err != nil {
 		return err
 	}
 	if config.HTTP != "" {
@@ -31,20 +32,27 @@ func (s *Server) openWays(config Config) (err error) {
 		if err != nil {
 			return err
 		}
-		if s.httpAddr, err = s.openWay(site, config.HTTP, "--http"); err != nil {
+		site.Guard = web.Guard{Policy: s.guard.policy, ClientAuth: s.guard.ClientAuth, Hosts: append([]string{config.HTTP}, s.guard.HTTPHosts...)}
+		if s.httpAddr, err = s.openWay(site, config.HTTP, "--http", s.guard.clientTLS(tls.VerifyClientCertIfGiven, "http/1.1")); err != nil {
 			return err
 		}
 	}
 	if config.RESP != "" {
-		s.respAddr, err = s.openWay(resp.NewServer(s.node, config.Node.Logger, config.RESPCompat), config.RESP, "--resp")
+		redis := resp.NewServer(s.node, config.Node.Logger, config.RESPCompat)
+		redis.Restrict(s.guard.policy, config.Limits)
+		s.respAddr, err = s.openWay(redis, config.RESP, "--resp", s.guard.clientTLS(tls.RequireAndVerifyClientCert))
 	}
 	return err
 }
 
-func (s *Server) openWay(p protocol, address, flag string) (bound string, err error) {
-	listener, err := s.listen(address, flag)
+// openWay encrypts the port with secure, unless that is nil.
+func (s *Server) openWay(p protocol, address, flag string, secure *tls.Config) (bound string, err error) {
+	listener, err := s.listen(s.clients, address, flag)
 	if err != nil {
 		return "", err
+	}
+	if secure != nil {
+		listener = tls.NewListener(listener, secure)
 	}
 	s.ways = append(s.ways, way{p, listener})
 	return listener.Addr().String(), nil

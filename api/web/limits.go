@@ -1,0 +1,73 @@
+package web
+
+import (
+	"context"
+	"log"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/bloomery-dev/bloomery/internal/intake"
+)
+
+const (
+	// maxHeaderBytes has room for the gate's longest key, and a visitor's cookies.
+	maxHeaderBytes = 256 << 10
+	// requestWeight stands for the copies that reading and decoding a request make.
+	requestWeight = 4
+)
+
+// limit makes a server count each request, from its first byte until its reply is out.
+func limit(s *http.Server) {
+	s.MaxHeaderBytes = maxHeaderBytes
+	s.ConnContext = func(ctx context.Context, socket net.Conn) context.Context {
+		conn := intake.Of(socket)
+		conn.HoldReads(requestWeight)
+		return context.WithValue(ctx, connKey{}, conn)
+	}
+	s.ConnState = func(socket net.Conn, state http.ConnState) {
+		if state == http.StateIdle {
+			intake.Of(socket).ReleaseReads()
+		}
+	}
+}
+
+// quietHandler thins out net/http's log, in which each failed handshake has a line.
+type quietHandler struct {
+	slog.Handler
+	lines *rate.Limiter
+}
+
+func errorLog(logger *slog.Logger) *log.Logger {
+	return slog.NewLogLogger(quietHandler{logger.Handler(), rate.NewLimiter(rate.Every(10*time.Second), 10)}, slog.LevelWarn)
+}
+
+func (h quietHandler) Enabled(ctx context.Context, level slog.Level) bool {
+	return h.Handler.Enabled(ctx, level) && h.lines.Allow()
+}
+
+// heldWriter counts a reply while it waits for the client to read it.
+type heldWriter struct {
+	http.ResponseWriter
+	conn *intake.Conn
+}
+
+func (w heldWriter) Write(data []byte) (int, error) {
+	w.conn.Hold(int64(len(data)))
+	defer w.conn.Release(int64(len(data)))
+	return w.ResponseWriter.Write(data)
+}
+
+// WriteHeader gives each 401 the challenge that HTTP requires of it.
+func (w heldWriter) WriteHeader(status int) {
+	if status == http.StatusUnauthorized {
+		w.Header().Set("WWW-Authenticate", `Bearer realm="bloomery"`)
+	}
+	w.ResponseWriter.WriteHeader(status)
+}
+
+// Unwrap is for http.ResponseController.
+func (w heldWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }

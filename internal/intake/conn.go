@@ -1,0 +1,176 @@
+package intake
+
+import (
+	"crypto/tls"
+	"math"
+	"net"
+	"sync/atomic"
+	"time"
+)
+
+// dropped is so far below zero that no later Hold brings held back above it.
+const dropped = math.MinInt64 / 2
+
+// Conn is a connection that a pool counts. Its own methods take a nil Conn, and do nothing.
+type Conn struct {
+	*net.TCPConn
+	port *listener
+	held atomic.Int64
+	// progress is when, on the pool's clock, the client last completed something.
+	progress atomic.Int64
+	trusted  atomic.Bool
+	// reading is the bytes that Read has held, if it counts.
+	reading atomic.Int64
+	weight  int64
+}
+
+// Of returns the Conn that conn is or encrypts, or else nil.
+func Of(conn net.Conn) *Conn {
+	if secure, ok := conn.(*tls.Conn); ok {
+		conn = secure.NetConn()
+	}
+	c, _ := conn.(*Conn)
+	return c
+}
+
+// Hold counts bytes until Release or Close. It may close any connection of the pool, this one too.
+func (c *Conn) Hold(bytes int64) {
+	if c == nil {
+		return
+	}
+	pool, total := c.port.pool, c.held.Add(bytes)
+	if total < dropped/2 {
+		return
+	}
+	if total == bytes {
+		c.Touch() // It has been idle, not stalled.
+	}
+	if pool.held.Add(bytes) > pool.limits.Bytes {
+		pool.shed()
+	}
+}
+
+// Release gives bytes back, and counts as progress.
+func (c *Conn) Release(bytes int64) {
+	if c != nil && c.held.Add(-bytes) > dropped/2 {
+		c.port.pool.held.Add(-bytes)
+		c.Touch()
+	}
+}
+
+// HoldReads makes each byte that is read count weight times, until ReleaseReads.
+// Call it before the first Read.
+func (c *Conn) HoldReads(weight int64) {
+	if c != nil {
+		c.weight = weight
+	}
+}
+
+// ReleaseReads gives back what Read has held.
+func (c *Conn) ReleaseReads() {
+	if c != nil {
+		c.Release(c.reading.Swap(0))
+	}
+}
+
+func (c *Conn) Read(p []byte) (int, error) {
+	n, err := c.TCPConn.Read(p)
+	if bytes := int64(n) * c.weight; bytes > 0 {
+		c.Hold(bytes)
+		c.reading.Add(bytes)
+	}
+	return n, err
+}
+
+// Touch notes that the client has completed something.
+func (c *Conn) Touch() {
+	if c != nil {
+		c.progress.Store(int64(c.port.pool.now()))
+	}
+}
+
+// Trust notes that the client has made a request with a valid token, or needs none.
+func (c *Conn) Trust() {
+	if c != nil && !c.trusted.Load() {
+		c.trusted.Store(true)
+	}
+}
+
+// Trusted reports whether Trust was called.
+func (c *Conn) Trusted() bool { return c != nil && c.trusted.Load() }
+
+// Close also gives back the connection's place and bytes.
+func (c *Conn) Close() error {
+	pool := c.port.pool
+	pool.mu.Lock()
+	pool.drop(c)
+	pool.mu.Unlock()
+	return c.TCPConn.Close()
+}
+
+type listener struct {
+	*net.TCPListener
+	pool *Pool
+	// open is guarded by the pool's mu.
+	open int
+}
+
+// Listen returns a listener of Conns. It accepts everyone, and when it is full closes another to make room.
+func (p *Pool) Listen(port *net.TCPListener) net.Listener {
+	return &listener{TCPListener: port, pool: p}
+}
+
+func (l *listener) Accept() (net.Conn, error) {
+	socket, err := l.AcceptTCP()
+	if err != nil {
+		return nil, err
+	}
+	c, p := &Conn{TCPConn: socket, port: l}, l.pool
+	c.Touch()
+	var victim *Conn
+	p.mu.Lock()
+	if l.open >= p.limits.Connections {
+		victim = l.idlest()
+		p.drop(victim)
+	}
+	p.conns[c] = struct{}{}
+	l.open++
+	p.mu.Unlock()
+	if victim != nil {
+		_ = victim.Close()
+		p.fullLog.Do(func() {
+			p.logger.Warn("a port is full, so its idlest connection was closed to make room", "port", l.Addr(), "client", victim.RemoteAddr(), "limit", p.limits.Connections)
+		})
+	}
+	return c, nil
+}
+
+// idlest prefers a stranger, then a client with no call open. A few strangers get
+// a moment to show a token, or a burst of newcomers would push each other out.
+func (l *listener) idlest() *Conn {
+	const stranger, resting, calling = 0, 1, 2
+	var oldest [3]*Conn
+	strangers := 0
+	for c := range l.pool.conns {
+		class := calling
+		switch {
+		case c.port != l:
+			continue
+		case !c.Trusted():
+			class = stranger
+			strangers++
+		case c.held.Load() == 0:
+			class = resting
+		}
+		if oldest[class] == nil || c.progress.Load() < oldest[class].progress.Load() {
+			oldest[class] = c
+		}
+	}
+	switch s := oldest[stranger]; {
+	case s != nil && (strangers > l.open/4 || l.pool.now()-time.Duration(s.progress.Load()) > 2*time.Second):
+		return s
+	case oldest[resting] != nil:
+		return oldest[resting]
+	}
+	return oldest[calling]
+}

@@ -1,0 +1,138 @@
+package intake
+
+import (
+	"context"
+	"crypto/tls"
+	"net"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/mem"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/peer"
+	"google.golang.org/grpc/tap"
+
+	"github.com/bloomery-dev/bloomery/proto/wire"
+)
+
+const maxHeaderBytes = 32 << 10
+
+// GRPC returns the options with which a gRPC server on a pool's listener counts
+// its streams and messages. They go last, and leave room only for chained
+// interceptors. secure is nil for plain text; trusts judges a call's headers.
+func GRPC(secure *tls.Config, trusts func(metadata.MD) bool) []grpc.ServerOption {
+	transport := insecure.NewCredentials()
+	if secure != nil {
+		transport = credentials.NewTLS(secure)
+	}
+	return []grpc.ServerOption{
+		grpc.Creds(metering{transport}),
+		grpc.ReadBufferSize(0),
+		grpc.ConnectionTimeout(HandshakeTimeout),
+		grpc.MaxHeaderListSize(maxHeaderBytes),
+		grpc.ForceServerCodecV2(codec{}),
+		grpc.InTapHandle(func(ctx context.Context, info *tap.Info) (context.Context, error) {
+			client, _ := peer.FromContext(ctx)
+			m := client.AuthInfo.(metered).meter
+			if !m.conn.Trusted() && trusts(info.Header) {
+				m.conn.Trust()
+			}
+			return context.WithValue(ctx, streamKey{}, m.open(sizeOf(info.Header))), nil
+		}),
+		grpc.UnaryInterceptor(func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (any, error) {
+			reply, err := handler(ctx, request)
+			return &outgoing{streamOf(ctx), reply}, err
+		}),
+		grpc.StreamInterceptor(func(service any, s grpc.ServerStream, _ *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
+			return handler(service, &meteredStream{ServerStream: s, out: outgoing{stream: streamOf(s.Context())}})
+		}),
+	}
+}
+
+func sizeOf(header metadata.MD) (bytes int) {
+	const fieldCost = 32
+	for name, values := range header {
+		for _, value := range values {
+			bytes += fieldCost + len(name) + len(value)
+		}
+	}
+	return bytes
+}
+
+// metering puts a meter on each connection, above its encryption.
+type metering struct {
+	credentials.TransportCredentials
+}
+
+// metered carries a connection's meter to its calls.
+type metered struct {
+	credentials.AuthInfo
+	meter *meter
+}
+
+func (c metering) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInfo, error) {
+	conn, info, err := c.TransportCredentials.ServerHandshake(raw)
+	if err != nil {
+		return nil, nil, err
+	}
+	m := newMeter(conn, Of(raw))
+	return m, metered{info, m}, nil
+}
+
+type streamKey struct{}
+
+func streamOf(ctx context.Context) *stream { return ctx.Value(streamKey{}).(*stream) }
+
+// meteredStream takes a message to be handled once the next is asked for.
+type meteredStream struct {
+	grpc.ServerStream
+	in  incoming
+	out outgoing
+}
+
+func (s *meteredStream) RecvMsg(message any) error {
+	if s.in.whole {
+		s.out.stream.handled(s.in.size)
+	}
+	s.in = incoming{message: message}
+	err := s.ServerStream.RecvMsg(&s.in)
+	s.in.message = nil
+	return err
+}
+
+func (s *meteredStream) SendMsg(message any) error {
+	s.out.message = message
+	err := s.ServerStream.SendMsg(&s.out)
+	s.out.message = nil
+	return err
+}
+
+// incoming and outgoing ask codec to take the size of a message.
+type (
+	incoming struct {
+		message any
+		size    int
+		whole   bool
+	}
+	outgoing struct {
+		stream  *stream
+		message any
+	}
+)
+
+type codec struct{ wire.Codec }
+
+func (c codec) Marshal(v any) (mem.BufferSlice, error) {
+	out := v.(*outgoing)
+	data, err := c.Codec.Marshal(out.message)
+	out.stream.queued(data.Len())
+	return data, err
+}
+
+func (c codec) Unmarshal(data mem.BufferSlice, v any) error {
+	if in, ok := v.(*incoming); ok {
+		v, in.size, in.whole = in.message, data.Len(), true
+	}
+	return c.Codec.Unmarshal(data, v)
+}
