@@ -15,7 +15,12 @@ RACE := $(if $(shell command -v $$(go env CC) 2>/dev/null),$(if $(filter 1,$(she
 
 FUZZ_TIME ?= 30s
 
-.PHONY: build run cluster test e2e soak fuzz bench proto lint clean
+DIST ?= dist
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+# The last tag, with any commits since as +COUNT.gHASH.
+VERSION ?= $(shell (git describe --tags --match 'v[0-9]*' 2>/dev/null || echo 0.0.0-dev) | sed -E 's/-([0-9]+)-g([0-9a-f]+)$$/+\1.g\2/')
+
+.PHONY: build run cluster test e2e soak fuzz bench dist proto lint clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o $(BIN)/bloomery ./cmd/bloomery
@@ -42,6 +47,9 @@ fuzz:
 
 bench: build
 	go run ./bench --bloomery $(BIN)/bloomery $(BENCH_FLAGS)
+
+dist:
+	scripts/dist.sh '$(DIST)' '$(VERSION)' $(PLATFORMS)
 
 proto: $(TOOLS)/buf
 	for plugin in $(PLUGINS); do GOBIN=$(TOOLS) go install $$plugin || exit; done
