@@ -17,7 +17,7 @@ import (
 const (
 	// ChunkSize is the size of every chunk of a blob but the last.
 	ChunkSize     = 256 << 10
-	blockSize     = 4 << 10
+	blockSize     = 512
 	maxChunkValue = ChunkSize + 4*ChunkSize/blockSize
 )
 

@@ -72,7 +72,7 @@ func TestALedgerAgreesWithAMap(t *testing.T) {
 		for range random.IntN(1 << random.IntN(11)) {
 			hash, by := pool[random.IntN(1+random.IntN(len(pool)))], int64(1)
 			if random.IntN(500) == 0 {
-				by = 3 * blockHashes
+				by = 3 * fenceHashes
 			} else if random.IntN(3) == 0 {
 				by = -random.Int64N(want[hash] + 1)
 			}

@@ -3,109 +3,88 @@ package snapshot
 import (
 	"bytes"
 	"cmp"
-	"errors"
+	"encoding/binary"
 	"fmt"
-	"maps"
+	"os"
 
+	"github.com/bits-and-blooms/bitset"
 	bolt "go.etcd.io/bbolt"
+	"golang.org/x/sys/unix"
 
 	storage "github.com/bloomery-dev/bloomery/proto/bloomery/storage/v1"
 )
 
-// inspect reads the manifest without writing to the file, and replaces a file
-// whose tree is damaged: writing to one could overwrite pages that are in use.
-func (s *Store) inspect(path string) (*storage.Manifest, error) {
-	db, err := openBolt(path, true)
-	if err != nil {
+// inspect reads the manifest without writing to the file. A file whose tree is
+// damaged is replaced by a copy of what can be reached.
+func (s *Store) inspect(path string) (manifest *storage.Manifest, err error) {
+	if s.db, err = openBolt(path, true); err != nil {
 		return nil, err
 	}
-	defer db.Close()
-	s.db = db
-
-	manifest, err := s.readManifest()
-	if err != nil {
+	defer s.db.Close()
+	if s.Repaired, err = s.walk(func(_, _, _ []byte) {}); err != nil {
 		return nil, err
 	}
-	if s.Repaired = s.view(checkTree); s.Repaired == nil {
-		return manifest, nil
+	if s.Repaired == nil {
+		return s.readManifest()
 	}
-	if manifest == nil {
-		return nil, s.Repaired
-	}
-	if err := replace(path, func(to *Store) error { return s.salvage(to, manifest) }); err != nil {
-		return nil, fmt.Errorf("%w; copying what is left to a new file failed: %w", s.Repaired, err)
+	err = replace(path, func(to *Store) error {
+		if err := s.salvage(to); err != nil {
+			return err
+		}
+		manifest, err = to.readManifest()
+		s.named = to.named
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%w; taking the manifest from what is left failed: %w", s.Repaired, err)
 	}
 	return manifest, nil
 }
 
-// checkTree runs bbolt's own check. That check has goroutines of its own, where
-// a fault would end the process, so its pages and keys are first visited from here.
-func checkTree(tx *bolt.Tx) error {
-	err := findsEachKey(tx.Cursor().Bucket(), len(blobKey{}))
-	if err == nil {
-		err = tx.ForEach(func(_ []byte, bucket *bolt.Bucket) error { return findsEachKey(bucket, 4) })
-	}
+// walk visits every value of the file, and returns the first damage that it met.
+func (s *Store) walk(visit func(bucket, key, value []byte)) (damage, err error) {
+	file, err := os.Open(s.db.Path())
 	if err != nil {
-		return err
+		return nil, err
 	}
-	stats := tx.Cursor().Bucket().Stats()
-	pages := stats.BranchPageN + stats.BranchOverflowN + stats.LeafPageN + stats.LeafOverflowN
-	if int64(pages)*int64(tx.DB().Info().PageSize) > tx.Size() {
-		return errors.New("the tree has more pages than the file")
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
 	}
-	for found := range tx.Check() {
-		err = cmp.Or(err, found)
-	}
-	return err
-}
-
-// findsEachKey checks that a search leads to each key of a bucket.
-func findsEachKey(bucket *bolt.Bucket, maxKey int) error {
-	search := bucket.Cursor()
-	return bucket.ForEach(func(key, _ []byte) error {
-		if len(key) > maxKey {
-			return errors.New("a key is too long")
+	err = s.view(func(tx *bolt.Tx) error {
+		data, err := unix.Mmap(int(file.Fd()), 0, int(min(info.Size(), tx.Size())), unix.PROT_READ, unix.MAP_SHARED)
+		if err != nil {
+			return err
 		}
-		if found, _ := search.Seek(key); !bytes.Equal(found, key) {
-			return errors.New("a key is out of order")
-		}
+		defer func() { _ = unix.Munmap(data) }()
+		_ = unix.Madvise(data, unix.MADV_RANDOM) // A walk reads only the first page of each value.
+		w := walk{file: data, pageSize: uint64(s.db.Info().PageSize), visit: visit}
+		w.seen = bitset.New(uint(uint64(len(data))/w.pageSize) + 1)
+		w.page(new(tree), uint64(tx.Cursor().Bucket().Root()), 0)
+		damage = w.damage
 		return nil
 	})
+	return damage, err
 }
 
-// salvage copies every chunk that can be found. Readers check them as ever.
-func (s *Store) salvage(to *Store, manifest *storage.Manifest) error {
-	// Log entries may name blobs that the manifest does not. If the listing
-	// breaks off, those entries find their blobs missing.
-	keys := maps.Clone(s.named)
-	_ = s.view(func(tx *bolt.Tx) error {
-		eachBlob(tx, func(key blobKey) { keys[key] = struct{}{} })
-		return nil
-	})
+// salvage copies the head and every chunk that can be found. Readers check them as ever.
+func (s *Store) salvage(to *Store) error {
+	var failure error
+	var copies [2]*storage.Blob
 	batch := to.NewBatch(NewGroup())
-	for key := range keys {
-		for number := uint32(0); ; number++ {
-			var value []byte
-			err := s.view(func(tx *bolt.Tx) error {
-				if found := chunkValue(tx.Bucket(key[:]), number); len(found) <= maxChunkValue {
-					value = append(value, found...)
-				}
-				return nil
-			})
-			if err != nil || len(value) == 0 {
-				break
-			}
-			if err := batch.put(key, number, value); err != nil {
-				return err
+	_, err := s.walk(func(bucket, key, value []byte) {
+		for i, head := range headKeys {
+			if blob := new(storage.Blob); bytes.Equal(bucket, headBucket) && bytes.Equal(key, head) && blob.UnmarshalVT(value) == nil {
+				copies[i] = blob
 			}
 		}
-	}
-	copies, err := writeManifest(batch, manifest)
-	if err != nil {
+		if failure == nil && len(bucket) == len(blobKey{}) && len(key) == 4 && len(value) <= maxChunkValue {
+			failure = batch.put(blobKey(bucket), binary.BigEndian.Uint32(key), value)
+		}
+	})
+	if err := cmp.Or(err, failure, batch.Flush()); err != nil {
 		return err
-	}
-	for _, blob := range copies {
-		s.named[keyOf(blob)] = struct{}{}
 	}
 	return to.switchTo(copies)
 }

@@ -9,7 +9,8 @@ import (
 
 // Ledger is a multiset of hashes: sorted runs in the store, each under half the
 // size of the one before, plus the changes since the last snapshot in memory.
-// The zero value is empty. It is not safe for concurrent use; its clones are apart.
+// The zero value is empty. It is not safe for concurrent use, but a clone may be
+// merged beside it.
 type Ledger struct {
 	runs   []run
 	frozen []changes // shared with clones, and never changed
@@ -18,7 +19,7 @@ type Ledger struct {
 
 type changes map[uint64]int64
 
-type run struct{ plus, minus sorted }
+type run struct{ plus, minus *sorted }
 
 func (r run) size() uint64 { return r.plus.blob.GetSize() + r.minus.blob.GetSize() }
 
@@ -170,8 +171,11 @@ func (w *LedgerWriter) Close() (*Ledger, error) {
 		return nil, err
 	}
 	minus, err := w.minus.close()
-	if written := (run{plus, minus}); written.size() > 0 {
-		return &Ledger{runs: []run{written}}, err
+	if err != nil {
+		return nil, err
 	}
-	return new(Ledger), err
+	if written := (run{plus, minus}); written.size() > 0 {
+		return &Ledger{runs: []run{written}}, nil
+	}
+	return new(Ledger), nil
 }

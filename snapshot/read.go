@@ -20,31 +20,26 @@ var (
 // Reader reads blobs within one transaction. Keep it briefly: pages that are
 // freed meanwhile cannot be used again until it ends.
 type Reader struct {
-	tx      *bolt.Tx
-	buckets map[*storage.Blob]*bolt.Bucket
-	blocks  map[*storage.Blob]*cachedBlock
+	tx *bolt.Tx
+	// mapping changes when bbolt maps its file anew.
+	mapping uintptr
 }
 
 // Read calls work with a Reader.
 func (s *Store) Read(work func(*Reader) error) error {
-	return s.db.View(func(tx *bolt.Tx) error {
-		return work(&Reader{tx: tx, buckets: map[*storage.Blob]*bolt.Bucket{}})
-	})
+	return s.db.View(func(tx *bolt.Tx) error { return work(&Reader{tx: tx, mapping: s.db.Info().Data}) })
 }
 
 // readBlocks fills dst from one chunk, starting at a block's first byte and
 // ending at a block's last. Its error is a *DamageError.
-func (r *Reader) readBlocks(blob *storage.Blob, offset uint64, dst []byte) error {
-	err := guard(func() error {
-		key := keyOf(blob)
-		bucket, ok := r.buckets[blob]
-		if !ok {
-			bucket = r.tx.Bucket(key[:])
-			r.buckets[blob] = bucket
-		}
-		from := int(offset % ChunkSize)
-		size := int(min(ChunkSize, blob.GetSize()-(offset-uint64(from))))
-		value := chunkValue(bucket, uint32(offset/ChunkSize))
+//
+// place remembers where the chunk lies in the mapping. A place that is out of
+// date does no harm, since a block's checksum says whose it is.
+func (r *Reader) readBlocks(blob *storage.Blob, offset uint64, dst []byte, place *[]byte) error {
+	key, from := keyOf(blob), int(offset%ChunkSize)
+	size := int(min(ChunkSize, blob.GetSize()-(offset-uint64(from))))
+	read := func() error {
+		value := *place
 		if len(value) != size+4*blocksIn(size) {
 			return errMissingChunk
 		}
@@ -60,6 +55,14 @@ func (r *Reader) readBlocks(blob *storage.Blob, offset uint64, dst []byte) error
 			}
 		}
 		return nil
+	}
+	if *place != nil && guard(read) == nil {
+		return nil
+	}
+	err := guard(func() error {
+		name := key
+		*place = chunkValue(r.tx.Bucket(name[:]), uint32(offset/ChunkSize))
+		return read()
 	})
 	if err != nil {
 		return &DamageError{Blob: blob, Cause: err}
@@ -79,7 +82,7 @@ func readAhead(mapped []byte) {
 func (s *Store) readChunk(blob *storage.Blob, offset uint64, buffer []byte) ([]byte, error) {
 	chunk := buffer[:min(ChunkSize, blob.GetSize()-offset)]
 	s.yield()
-	return chunk, s.Read(func(r *Reader) error { return r.readBlocks(blob, offset, chunk) })
+	return chunk, s.Read(func(r *Reader) error { return r.readBlocks(blob, offset, chunk, new([]byte)) })
 }
 
 // ReadInto reads a whole blob into dst, which must be of its size.

@@ -37,6 +37,10 @@ type Store struct {
 	// if anything. The blobs that could be read were then copied to a new file.
 	Repaired error
 
+	writing sync.Mutex
+	// failed is set while the last update is one that failed.
+	failed bool
+
 	mu    sync.Mutex
 	holds map[*Hold]struct{}
 	// named holds the blobs of each manifest that a restart could find.
@@ -65,7 +69,7 @@ func Open(path string, yield func()) (*Store, *storage.Manifest, error) {
 	// which the log is about to be cut. An empty commit stores it even after a
 	// failed fsync. On a disk that takes no writes, checks are served all the same.
 	if manifest != nil {
-		_ = s.update(func(*bolt.Tx) error { return nil })
+		_ = s.update(nothing)
 	}
 	return s, manifest, nil
 }
@@ -133,9 +137,25 @@ func guard(work func() error) (err error) {
 	return work()
 }
 
+// update commits a transaction. After a failure bbolt may go on from a commit that
+// the disk lacks, and overwrite the pages of the last one that it has. So an empty
+// commit, which writes a meta page alone, must succeed first.
 func (s *Store) update(work func(*bolt.Tx) error) error {
-	return guard(func() error { return s.db.Update(work) })
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	err := guard(func() error {
+		if s.failed {
+			if err := s.db.Update(nothing); err != nil {
+				return err
+			}
+		}
+		return s.db.Update(work)
+	})
+	s.failed = err != nil
+	return err
 }
+
+func nothing(*bolt.Tx) error { return nil }
 
 func (s *Store) view(work func(*bolt.Tx) error) error {
 	return guard(func() error { return s.db.View(work) })

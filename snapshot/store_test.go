@@ -10,6 +10,8 @@ import (
 	"slices"
 	"testing"
 
+	bolt "go.etcd.io/bbolt"
+
 	storage "github.com/bloomery-dev/bloomery/proto/bloomery/storage/v1"
 )
 
@@ -161,14 +163,15 @@ func FuzzReadArchive(f *testing.F) {
 
 // FuzzOpen overwrites a few bytes of a store. Whatever still reads must be right.
 func FuzzOpen(f *testing.F) {
+	const page = 4096
 	s, path := newStore(f)
-	blob, want := randomBlob(f, s, 3*blockSize)
+	blob, want := randomBlob(f, s, 3*page)
 	must(f, errors.Join(s.Commit(naming(blob)), s.Sweep(), s.Close()))
 	whole, err := os.ReadFile(path)
 	must(f, err)
-	whole = whole[:len(bytes.TrimRight(whole, "\x00"))+blockSize]
-	for page := range uint32(len(whole) / blockSize) {
-		f.Add(page*blockSize+10, []byte{0x40})
+	whole = whole[:len(bytes.TrimRight(whole, "\x00"))+page]
+	for number := range uint32(len(whole) / page) {
+		f.Add(number*page+10, []byte{0x40})
 	}
 	f.Fuzz(func(t *testing.T, at uint32, patch []byte) {
 		damaged, path := bytes.Clone(whole), filepath.Join(t.TempDir(), "store.db")
@@ -183,4 +186,28 @@ func FuzzOpen(f *testing.F) {
 			t.Error("a damaged blob passed its checks")
 		}
 	})
+}
+
+func TestACycleOfPagesIsDamage(t *testing.T) {
+	s, path := newStore(t)
+	hurt, _ := randomBlob(t, s, 8*ChunkSize)
+	must(t, s.Commit(naming(hurt)))
+	var root uint64
+	must(t, s.view(func(tx *bolt.Tx) error {
+		key := keyOf(hurt)
+		root = uint64(tx.Bucket(key[:]).Root())
+		return nil
+	}))
+	must(t, s.Close())
+	file, err := os.ReadFile(path)
+	must(t, err)
+	binary.LittleEndian.PutUint64(file[root*uint64(os.Getpagesize())+pageHeader+8:], root)
+	must(t, os.WriteFile(path, file, 0o600))
+
+	s, _, err = Open(path, func() {})
+	must(t, err)
+	defer s.Close()
+	if s.Repaired == nil || readable(s, hurt) {
+		t.Errorf("repaired: %v; readable: %v", s.Repaired, readable(s, hurt))
+	}
 }
