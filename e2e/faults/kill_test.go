@@ -78,7 +78,7 @@ func (k *killer) killServing(aim string) {
 		k.Flood(true)
 		k.await(aim, k.changingSegment)
 		k.Flood(false)
-		sleepUpTo(k.rng, 100*time.Microsecond<<k.rng.IntN(6))
+		sleepUpTo(k.rng, 20*time.Microsecond<<k.rng.IntN(7))
 	default:
 		sleepUpTo(k.rng, 300*time.Millisecond)
 	}
