@@ -1,4 +1,5 @@
-// Package web is the HTTP port: the API as JSON under /v1/, and the way to the gate.
+// Package web is the HTTP port: the API as JSON under /v1/, and the way to the gate
+// and to the operators' pages.
 package web
 
 import (
@@ -13,6 +14,7 @@ import (
 
 	"github.com/bloomery-dev/bloomery/api"
 	"github.com/bloomery-dev/bloomery/api/gate"
+	"github.com/bloomery-dev/bloomery/api/status"
 )
 
 const (
@@ -27,8 +29,9 @@ const (
 
 // Server serves the HTTP port.
 type Server struct {
-	// Guard may be set before Serve.
+	// Guard and Pages may be set before Serve.
 	Guard Guard
+	Pages status.Pages
 
 	http   *http.Server
 	gate   *gate.Gate
@@ -74,6 +77,8 @@ func (s *Server) route(w http.ResponseWriter, r *http.Request) {
 		s.json.ServeHTTP(heldWriter{w, connOf(r.Context())}, r)
 	case gate.FromGateway(r):
 		s.gate.ServeHTTP(w, s.Guard.identify(r, true))
+	case s.Pages.Has(path):
+		s.servePage(w, s.Guard.identify(r, false))
 	default:
 		http.Error(w, "nothing is served at this path: the gate is at "+gate.Prefix+"FILTER, and "+openAPIPath+" describes the API", http.StatusBadRequest)
 	}

@@ -88,6 +88,11 @@ var pages = map[string]Rule{
 	"/readyz":          Anyone,
 	"/v1/openapi.json": Anyone,
 	"/metrics":         ReadServer,
+	"/status/data":     AnyToken,
+
+	// The status page's own files hold no data.
+	"/": Anyone, "/status/style.css": Anyone, "/status/icon.svg": Anyone, "/status/main.js": Anyone,
+	"/status/node.js": Anyone, "/status/filters.js": Anyone, "/status/parts.js": Anyone, "/status/format.js": Anyone,
 }
 
 // Command returns the rule for a RESP command, by its name in lower case.

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
-	"os"
 	"runtime"
 	"slices"
 
@@ -29,6 +27,7 @@ type serveFlags struct {
 	config    server.Config
 	maxMemory byteSize
 	peers     string
+	log       logFlags
 }
 
 func serveCommand() *cobra.Command {
@@ -49,7 +48,7 @@ func serveCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&f.config.Node.Dir, "data", defaultDataDir, "the data `folder`")
 	flags.StringVar(&f.config.Listen, "listen", "127.0.0.1:7420", "the `address` for gRPC")
-	flags.StringVar(&f.config.HTTP, "http", "127.0.0.1:7421", "the `address` for the gate and the JSON API, or "+portOff)
+	flags.StringVar(&f.config.HTTP, "http", "127.0.0.1:7421", "the `address` for the gate, the JSON API, metrics and the status page, or "+portOff)
 	flags.StringVar(&f.config.RESP, "resp", portOff, "the `address` for Redis clients")
 	flags.BoolVar(&f.config.RESPCompat, "resp-compat", false, "on --resp, an add creates an unknown filter and a check of one answers 0, as in RedisBloom")
 	flags.Var(&f.maxMemory, "max-memory", "memory for filters, rebuilds and requests (default 75% of the machine's or the cgroup's)")
@@ -58,12 +57,17 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&f.config.PeerListen, "peer-listen", "", "the `address` for other nodes (default this node's in --peers)")
 	flags.DurationVar(&f.config.Node.ProofTimeout, "proof-timeout", node.DefaultProofTimeout, `how long a node tries to prove "absent" before it answers "maybe"`)
 	addSecurityFlags(flags, &f.config.Security)
+	f.log.add(flags)
+	flags.BoolVar(&f.config.Pprof, "pprof", false, "serve Go's profiles at /debug/pprof/ on --http, to admins")
 	return cmd
 }
 
 func (f *serveFlags) complete() (err error) {
 	n := &f.config.Node
-	n.Logger = slog.New(slog.NewTextHandler(os.Stderr, nil))
+	f.config.Version = buildVersion()
+	if n.Logger, err = f.log.logger(); err != nil {
+		return err
+	}
 	if n.ProofTimeout <= 0 {
 		return usageErrorf("--proof-timeout must be more than zero")
 	}

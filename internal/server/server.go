@@ -18,6 +18,7 @@ import (
 	"github.com/bloomery-dev/bloomery/api/gate"
 	"github.com/bloomery-dev/bloomery/internal/cluster"
 	"github.com/bloomery-dev/bloomery/internal/intake"
+	"github.com/bloomery-dev/bloomery/internal/metrics"
 	"github.com/bloomery-dev/bloomery/internal/node"
 )
 
@@ -42,6 +43,9 @@ type Config struct {
 	Security   Security
 	// Limits bound clients. The zero value is what suits Node.MaxMemory.
 	Limits intake.Limits
+	// Version is shown to operators, and Pprof serves Go's profiles on the HTTP port.
+	Version string
+	Pprof   bool
 }
 
 // self returns this node's entry among its peers, if it has any.
@@ -57,6 +61,7 @@ type Server struct {
 	guard                    guard
 	clients                  *intake.Pool
 	node                     *node.Node
+	meter                    *metrics.Meter
 	api                      *api.Server
 	gate                     *gate.Gate
 	ways                     []way
@@ -80,7 +85,9 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 	}
 	config.Node.PeerDialOptions = guard.peerDialOptions()
 	config.Limits = cmp.Or(config.Limits, intake.DefaultLimits(config.Node.MaxMemory))
-	s := &Server{node: node.New(config.Node), ready: make(chan struct{}), failed: make(chan error, 1)}
+	meter := metrics.NewMeter()
+	config.Node.Meter = meter
+	s := &Server{node: node.New(config.Node), meter: meter, ready: make(chan struct{}), failed: make(chan error, 1)}
 	s.guard, s.clients = guard, intake.NewPool(config.Limits, config.Node.Logger)
 	s.api = api.NewServer(s.node, config.Node.Logger, guard.grpcOptions()...)
 	s.gate = gate.New(s.node, config.Node.Logger)

@@ -32,6 +32,7 @@ func (s *Server) openWays(config Config) (err error) {
 		if err != nil {
 			return err
 		}
+		site.Pages = s.pages(config)
 		site.Guard = web.Guard{Policy: s.guard.policy, ClientAuth: s.guard.ClientAuth, Hosts: append([]string{config.HTTP}, s.guard.HTTPHosts...)}
 		if s.httpAddr, err = s.openWay(site, config.HTTP, "--http", s.guard.clientTLS(tls.VerifyClientCertIfGiven, "http/1.1")); err != nil {
 			return err

@@ -1,0 +1,62 @@
+// The table of filters.
+
+import { bytes, count, duration, exact, rate, share } from './format.js';
+import { badge, bar, byId, element, fill, gauge, small } from './parts.js';
+
+export const troubles = {
+  paused: ['bad', 'paused'],
+  over_target_rate: ['bad', 'over target rate'],
+  load_failed: ['warn', 'load failed'],
+  over_capacity: ['warn', 'over capacity'],
+};
+
+export const total = checks => checks.maybe + checks.absent + checks.unproven;
+
+function nameCell(f) {
+  const name = element('button', 'name', f.name);
+  Object.assign(name, { type: 'button', title: 'Try a key in this filter' });
+  return element('td', '',
+    element('div', 'title', name, ...f.troubles.map(trouble => badge(...troubles[trouble]))),
+    small([f.counting ? 'counting' : 'standard', `${f.key_type} keys`].join(', ')),
+    f.pause_reason && small(`Paused: ${f.pause_reason}`),
+    f.load_failure && small(`Last load: ${f.load_failure}`));
+}
+
+function checksCell(checks) {
+  const all = total(checks);
+  return element('td', '', bar('info', checks.absent / all),
+    small(all ? `${share(checks.absent / all)} of ${count(all)}` : 'no checks yet'),
+    checks.unproven > 0 && small(`${count(checks.unproven)} unproven`));
+}
+
+function rebuildCell(f, now) {
+  const last = f.load_time ? `${duration(now - f.load_time)} ago` : element('span', 'dim', 'never');
+  if (!f.loading_since) return element('td', 'number', last);
+  return element('td', 'number', badge('info', 'running'), small(`for ${duration(now - f.loading_since)}`));
+}
+
+function row(f, now) {
+  const tone = trouble => f.troubles.includes(trouble) ? troubles[trouble][0] : 'good';
+  const keys = element('td', '', gauge(tone('over_capacity'), f.keys / f.capacity),
+    small(`${count(f.keys)} of ${count(f.capacity)}, ${share(f.fill)} of bits set`));
+  keys.title = `${exact(f.keys)} of ${exact(f.capacity)} keys`;
+  return element('tr', '', nameCell(f), keys,
+    element('td', '', gauge(tone('over_target_rate'), f.estimated_error_rate / f.error_rate),
+      small(`${rate(f.estimated_error_rate)}, target ${rate(f.error_rate)}`)),
+    checksCell(f.checks),
+    element('td', 'number', bytes(f.memory_bytes)),
+    rebuildCell(f, now));
+}
+
+export function showFilters({ filters, now, survey_time, totals }) {
+  const { rows, first, matches } = filters;
+  fill(byId('filters'), rows.map(f => row(f, now)));
+  fill(byId('names'), rows.map(f => new Option('', f.name)));
+  byId('range').textContent = matches ? `${exact(first + 1)}–${exact(first + rows.length)} of ${exact(matches)}, trouble first` : '';
+  byId('previous').disabled = first === 0;
+  byId('next').disabled = first + rows.length >= matches;
+  byId('table').hidden = !matches;
+  byId('empty').hidden = matches > 0;
+  byId('empty').textContent = !survey_time ? 'Reading the filters…'
+    : totals.filters ? 'No filter has that in its name.' : 'No filters yet. “bloomery import NAME FILE” makes one.';
+}

@@ -1,0 +1,148 @@
+package survey
+
+import (
+	"cmp"
+
+	pb "github.com/bloomery-dev/bloomery/proto/bloomery/v1"
+	"github.com/bloomery-dev/bloomery/proto/wire"
+)
+
+// Filter is what monitoring needs of a pb.FilterInfo, in less memory.
+// Times are Unix seconds, and zero for never.
+type Filter struct {
+	Name     string `json:"name"`
+	ID       uint64 `json:"-"`
+	Counting bool   `json:"counting"`
+	KeyType  string `json:"key_type"`
+
+	Capacity    uint64  `json:"capacity"`
+	Keys        uint64  `json:"keys"`
+	MemoryBytes uint64  `json:"memory_bytes"`
+	Fill        float64 `json:"fill"`
+	TargetRate  float64 `json:"error_rate"`
+	Rate        float64 `json:"estimated_error_rate"`
+	Checks      Checks  `json:"checks"`
+	// PauseReason is empty unless the filter is paused.
+	PauseReason string `json:"pause_reason"`
+
+	Created  int64 `json:"create_time"`
+	Loaded   int64 `json:"load_time"`
+	Snapshot int64 `json:"snapshot_time"`
+	// LoadingSince is when the running load began.
+	LoadingSince int64 `json:"loading_since"`
+	// LoadFailure is why the last load failed, if it did.
+	LoadFailure string `json:"load_failure"`
+}
+
+// Checks counts keys by their answer.
+type Checks struct {
+	Maybe    uint64 `json:"maybe"`
+	Absent   uint64 `json:"absent"`
+	Unproven uint64 `json:"unproven"`
+}
+
+// Plus returns the sum of both.
+func (c Checks) Plus(o Checks) Checks {
+	return Checks{c.Maybe + o.Maybe, c.Absent + o.Absent, c.Unproven + o.Unproven}
+}
+
+func describe(info *pb.FilterInfo) Filter {
+	settings, checks := info.GetSettings(), info.GetChecks()
+	f := Filter{
+		Name:         info.GetName(),
+		ID:           info.GetId(),
+		Counting:     settings.GetKind() == pb.Kind_KIND_COUNTING,
+		KeyType:      wire.KeyType(settings.GetKeyType()).String(),
+		Capacity:     settings.GetCapacity(),
+		Keys:         info.GetKeys(),
+		MemoryBytes:  info.GetMemoryBytes(),
+		Fill:         info.GetFill(),
+		TargetRate:   settings.GetErrorRate(),
+		Rate:         info.GetEstimatedErrorRate(),
+		Checks:       Checks{checks.GetMaybe(), checks.GetAbsent(), checks.GetUnproven()},
+		PauseReason:  info.GetPauseReason(),
+		Created:      info.GetCreateTime().GetSeconds(),
+		Loaded:       info.GetLoadTime().GetSeconds(),
+		Snapshot:     info.GetSnapshotTime().GetSeconds(),
+		LoadingSince: info.GetRunningLoad().GetStartTime().GetSeconds(),
+	}
+	if loads := info.GetLoads(); len(loads) > 0 {
+		f.LoadFailure = loads[0].GetFailure()
+	}
+	return f
+}
+
+// Rebuilt returns when the filter was last loaded, or else created.
+func (f *Filter) Rebuilt() int64 { return cmp.Or(f.Loaded, f.Created) }
+
+// Trouble is a state of a filter that an operator should look into.
+type Trouble int
+
+// The troubles, worst first.
+const (
+	Paused Trouble = iota
+	OverTargetRate
+	LoadFailed
+	OverCapacity
+	// Troubles is their number.
+	Troubles
+)
+
+func (t Trouble) String() string {
+	return [Troubles]string{"paused", "over_target_rate", "load_failed", "over_capacity"}[t]
+}
+
+// Has reports whether the filter has that trouble.
+func (f *Filter) Has(t Trouble) bool {
+	switch t {
+	case Paused:
+		return f.PauseReason != ""
+	case OverTargetRate:
+		return f.Rate > f.TargetRate
+	case LoadFailed:
+		return f.LoadFailure != ""
+	default:
+		return f.Keys > f.Capacity
+	}
+}
+
+// Worst returns the filter's worst trouble, or Troubles if it has none.
+func (f *Filter) Worst() Trouble {
+	for t := range Troubles {
+		if f.Has(t) {
+			return t
+		}
+	}
+	return Troubles
+}
+
+// Totals sums up filters.
+type Totals struct {
+	Filters, Loading int
+	Keys             uint64
+	Checks           Checks
+	// With counts the filters that have each trouble.
+	With [Troubles]int
+	// A filter that has had no load, or no snapshot, counts from its creation.
+	OldestRebuild, OldestSnapshot int64
+}
+
+// Add counts a filter in.
+func (t *Totals) Add(f *Filter) {
+	rebuilt, saved := f.Rebuilt(), cmp.Or(f.Snapshot, f.Created)
+	if t.Filters == 0 {
+		t.OldestRebuild, t.OldestSnapshot = rebuilt, saved
+	}
+	t.OldestRebuild, t.OldestSnapshot = min(t.OldestRebuild, rebuilt), min(t.OldestSnapshot, saved)
+	t.Filters++
+	t.Keys += f.Keys
+	t.Checks = t.Checks.Plus(f.Checks)
+	if f.LoadingSince != 0 {
+		t.Loading++
+	}
+	for trouble := range Troubles {
+		if f.Has(trouble) {
+			t.With[trouble]++
+		}
+	}
+}
