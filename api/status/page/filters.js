@@ -40,12 +40,14 @@ function row(f, now) {
   const keys = element('td', '', gauge(tone('over_capacity'), f.keys / f.capacity),
     small(`${count(f.keys)} of ${count(f.capacity)}, ${share(f.fill)} of bits set`));
   keys.title = `${exact(f.keys)} of ${exact(f.capacity)} keys`;
-  return element('tr', '', nameCell(f), keys,
+  const cells = [keys,
     element('td', '', gauge(tone('over_target_rate'), f.estimated_error_rate / f.error_rate),
       small(`${rate(f.estimated_error_rate)}, target ${rate(f.error_rate)}`)),
     checksCell(f.checks),
     element('td', 'number', bytes(f.memory_bytes)),
-    rebuildCell(f, now));
+    rebuildCell(f, now)];
+  cells.forEach((cell, i) => cell.dataset.title = byId('table').rows[0].cells[i + 1].textContent);
+  return element('tr', '', nameCell(f), ...cells);
 }
 
 export function showFilters({ filters, now, survey_time, totals }) {

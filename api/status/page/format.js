@@ -9,7 +9,7 @@ export const exact = n => n.toLocaleString('en');
 export const share = ratio => shares.format(ratio);
 
 export function rate(ratio) {
-  if (ratio < 1e-12) return '0';
+  if (ratio < 1e-12) return ratio ? 'under 1e-12' : '0%';
   return ratio < 1e-5 ? Number(ratio.toPrecision(2)).toExponential() : `${Number((100 * ratio).toPrecision(2))}%`;
 }
 
