@@ -2,6 +2,7 @@ package filter
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"slices"
 	"strings"
@@ -103,7 +104,27 @@ var uuidDigits = [32]uint8{
 	19, 20, 21, 22, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35,
 }
 
+// isCanonicalUUID looks at eight bytes at a time. Adding 0x80-c to a byte below
+// 0x80 sets its top bit if the byte is c or more.
+func isCanonicalUUID(key []byte) bool {
+	if len(key) != 36 || key[8] != '-' || key[13] != '-' || key[18] != '-' || key[23] != '-' {
+		return false
+	}
+	const each, tops = 0x0101010101010101, 0x8080808080808080
+	hex := func(at int) uint64 {
+		w := binary.LittleEndian.Uint64(key[at:])
+		digit := (w + (0x80-'0')*each) &^ (w + (0x80-'9'-1)*each)
+		letter := (w + (0x80-'a')*each) &^ (w + (0x80-'f'-1)*each)
+		return (digit | letter) &^ w
+	}
+	const dashes8and13, dashes18and23 = 0x80 | 0x80<<40, 0x80<<16 | 0x80<<56
+	return hex(0)&(hex(8)|dashes8and13)&(hex(16)|dashes18and23)&hex(24)&hex(28)&tops == tops
+}
+
 func canonicalUUID(dst, key []byte) ([]byte, error) {
+	if isCanonicalUUID(key) {
+		return key, nil
+	}
 	if bytes.HasPrefix(key, []byte("{")) && bytes.HasSuffix(key, []byte("}")) {
 		key = key[1 : len(key)-1]
 	}

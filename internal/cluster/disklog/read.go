@@ -167,26 +167,42 @@ func (r *reader) entry(data []byte) error {
 }
 
 // highestCommit searches what follows the last good record for states. Frames
-// are aligned to eight bytes, so this needs no length field to be intact.
+// are aligned to eight bytes, so this needs no length field to be intact. A MiB
+// of zeros is the part of a segment that was never written.
 func highestCommit(segments []segment, offset int64) (highest uint64, err error) {
-	const maxStateRecord = 64
+	const piece, maxStateRecord = 1 << 20, 64
+	buffer := make([]byte, piece+8+maxStateRecord)
 	for _, s := range segments {
-		data, err := os.ReadFile(s.path)
+		file, err := os.Open(s.path)
 		if err != nil {
 			return 0, err
 		}
-		for at := int(offset); at+8 < len(data); at += 8 {
-			size := binary.LittleEndian.Uint64(data[at:]) & (1<<56 - 1)
-			if size == 0 || size > maxStateRecord || at+8+int(size) > len(data) {
-				continue
+		defer file.Close()
+		for written := true; written; offset += piece {
+			n, err := file.ReadAt(buffer, offset)
+			if err != nil && !errors.Is(err, io.EOF) {
+				return 0, err
 			}
-			record, state := new(walpb.Record), new(raftpb.HardState)
-			if proto.Unmarshal(data[at+8:][:size], record) == nil && record.GetType() == wal.StateType &&
-				proto.Unmarshal(record.GetData(), state) == nil && state.GetVote() > math.MaxInt64 {
-				highest = max(highest, state.GetCommit())
+			written = false
+			for at := 0; at+8 <= n; at += 8 {
+				length := binary.LittleEndian.Uint64(buffer[at:])
+				written = written || length != 0
+				if size := int(length & (1<<56 - 1)); size > 0 && size <= maxStateRecord && at+8+size <= n {
+					highest = max(highest, commitIn(buffer[at+8:][:size]))
+				}
 			}
 		}
 		offset = 0
 	}
 	return highest, nil
+}
+
+// commitIn returns the commit index of a state's record, and zero for other bytes.
+func commitIn(data []byte) uint64 {
+	record, state := new(walpb.Record), new(raftpb.HardState)
+	if proto.Unmarshal(data, record) != nil || record.GetType() != wal.StateType ||
+		proto.Unmarshal(record.GetData(), state) != nil || state.GetVote() <= math.MaxInt64 {
+		return 0
+	}
+	return state.GetCommit()
 }
