@@ -3,10 +3,14 @@
 package deploy
 
 import (
-	"context"
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,11 +18,11 @@ import (
 	"testing"
 	"time"
 
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials/insecure"
-	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/bloomery-dev/bloomery/client"
+	"github.com/bloomery-dev/bloomery/internal/certs/certstest"
 	"github.com/bloomery-dev/bloomery/internal/server/servertest"
 )
 
@@ -30,6 +34,7 @@ type kubelet struct {
 	binary string
 	// secrets is by the Secret's name, a slash and the key.
 	secrets map[string]string
+	tls     *tls.Config
 }
 
 func (k kubelet) podName(pod int) string { return fmt.Sprintf("%s-%d", k.nodes.Name, pod) }
@@ -43,8 +48,9 @@ func podIP(pod int) string {
 var loopbackPort = regexp.MustCompile(`(^|[=,])127(\.\d+){3}:\d+`)
 
 // process prepares a container, with names and addresses made local.
-func (k kubelet) process(pod int, container corev1.Container) *servertest.Process {
+func (k kubelet) process(pod int, spec corev1.PodSpec) *servertest.Process {
 	k.t.Helper()
+	container := spec.Containers[0]
 	var env []string
 	replacements := []string{"=:", "=" + podIP(pod) + ":"}
 	for other := range int(*k.nodes.Spec.Replicas) {
@@ -53,6 +59,8 @@ func (k kubelet) process(pod int, container corev1.Container) *servertest.Proces
 	for _, mount := range container.VolumeMounts {
 		if slices.ContainsFunc(k.nodes.Spec.VolumeClaimTemplates, func(claim corev1.PersistentVolumeClaim) bool { return claim.Name == mount.Name }) {
 			replacements = append(replacements, mount.MountPath, k.t.TempDir())
+		} else if i := slices.IndexFunc(spec.Volumes, func(volume corev1.Volume) bool { return volume.Name == mount.Name }); i >= 0 {
+			replacements = append(replacements, mount.MountPath, k.mount(spec.Volumes[i].Secret))
 		}
 	}
 	for _, variable := range container.Env {
@@ -70,6 +78,43 @@ func (k kubelet) process(pod int, container corev1.Container) *servertest.Proces
 	process := servertest.NewProcess(k.t, command...)
 	process.Env = env
 	return process
+}
+
+// mount returns a folder with a Secret's keys, or with those that the volume picks.
+func (k kubelet) mount(volume *corev1.SecretVolumeSource) string {
+	dir := k.t.TempDir()
+	for name, value := range k.secrets {
+		key, ok := strings.CutPrefix(name, volume.SecretName+"/")
+		if i := slices.IndexFunc(volume.Items, func(item corev1.KeyToPath) bool { return item.Key == key }); i >= 0 {
+			key = volume.Items[i].Path
+		} else if len(volume.Items) > 0 {
+			continue
+		}
+		if ok {
+			if err := os.WriteFile(filepath.Join(dir, key), []byte(value), 0o600); err != nil {
+				k.t.Fatal(err)
+			}
+		}
+	}
+	return dir
+}
+
+// makeSecrets stores what the manifests' comments ask for.
+func (k *kubelet) makeSecrets() {
+	authority := certstest.New(k.t)
+	files := authority.Issue(x509.ExtKeyUsageServerAuth, podIP(0), podIP(1), podIP(2))
+	k.tls, k.secrets = authority.Client(), map[string]string{
+		"bloomery-tokens/tokens":    "nightly admin customers\nreader read\n",
+		"bloomery-rebuild/token":    "nightly",
+		"bloomery-rebuild/password": "unused",
+	}
+	for _, path := range []string{files.Cert, files.Key, files.CA} {
+		content, err := os.ReadFile(path)
+		if err != nil {
+			k.t.Fatal(err)
+		}
+		k.secrets["bloomery-tls/"+filepath.Base(path)] = string(content)
+	}
 }
 
 func (k kubelet) valueOf(pod int, variable corev1.EnvVar) string {
@@ -93,22 +138,13 @@ func accepts(address string) bool {
 }
 
 func (k kubelet) passes(pod int, probe *corev1.Probe) bool {
-	if probe.TCPSocket != nil {
-		return accepts(k.address(pod, k.serverPort(k.t, probe.TCPSocket.Port)))
-	}
-	conn, err := grpc.NewClient(k.address(pod, probe.GRPC.Port), grpc.WithNoProxy(), grpc.WithTransportCredentials(insecure.NewCredentials()))
+	prober := http.Client{Timeout: time.Second, Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: k.tls}}
+	response, err := prober.Get(string(cmp.Or(probe.HTTPGet.Scheme, corev1.URISchemeHTTP)) + "://" + k.address(pod, k.serverPort(k.t, probe.HTTPGet.Port)) + probe.HTTPGet.Path)
 	if err != nil {
-		k.t.Fatal(err)
+		return false
 	}
-	defer conn.Close()
-	ctx, cancel := context.WithTimeout(k.t.Context(), time.Second)
-	defer cancel()
-	request := new(healthpb.HealthCheckRequest)
-	if probe.GRPC.Service != nil {
-		request.Service = *probe.GRPC.Service
-	}
-	response, _ := healthpb.NewHealthClient(conn).Check(ctx, request)
-	return response.GetStatus() == healthpb.HealthCheckResponse_SERVING
+	defer response.Body.Close()
+	return response.StatusCode == http.StatusOK
 }
 
 func (k kubelet) await(pod int, probe *corev1.Probe) {
@@ -121,11 +157,12 @@ func (k kubelet) await(pod int, probe *corev1.Probe) {
 }
 
 func TestE2EKubernetesCommandsAndProbes(t *testing.T) {
-	k := kubelet{manifests: readManifests(t), t: t, binary: servertest.Binary(t), secrets: map[string]string{"bloomery-rebuild/password": "unused"}}
+	k := kubelet{manifests: readManifests(t), t: t, binary: servertest.Binary(t)}
+	k.makeSecrets()
 	live, ready := k.server().LivenessProbe, k.server().ReadinessProbe
 	var pods []*servertest.Process
 	for pod := range int(*k.nodes.Spec.Replicas) {
-		pods = append(pods, k.process(pod, k.server()))
+		pods = append(pods, k.process(pod, k.nodes.Spec.Template.Spec))
 		pods[pod].Start()
 		if k.await(pod, live); pod == 0 && k.passes(pod, ready) {
 			t.Error("the first pod is ready before there is a cluster")
@@ -142,7 +179,7 @@ func TestE2EKubernetesCommandsAndProbes(t *testing.T) {
 
 	runJob := func(source string) int {
 		k.secrets["bloomery-rebuild/source"] = source
-		job := k.process(len(pods), k.job().Spec.Containers[0])
+		job := k.process(len(pods), k.job().Spec)
 		job.Start()
 		return job.Wait()
 	}
@@ -152,7 +189,7 @@ func TestE2EKubernetesCommandsAndProbes(t *testing.T) {
 		}
 	}
 	evict(0)
-	rebuildsNightly(t, k.address(2, ready.GRPC.Port), runJob)
+	rebuildsNightly(t, k.address(2, k.serverPort(t, intstr.FromString("grpc"))), runJob, client.WithTLS(k.tls), client.WithToken("reader"))
 
 	evict(1)
 	time.Sleep(2 * time.Second) // The last node gives up on its leader.

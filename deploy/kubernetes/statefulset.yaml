@@ -1,4 +1,11 @@
-# Three nodes. Set the image, the memory and the storage, then: kubectl apply -f .
+# Three nodes. Set the image, the memory and the storage, make two Secrets, then: kubectl apply -f .
+#
+#   kubectl create secret generic bloomery-tokens --from-file=tokens
+#   kubectl create secret generic bloomery-tls --from-file=tls.crt --from-file=tls.key --from-file=ca.crt
+#
+# The certificate, which cert-manager can issue too, must be for server use and name
+# bloomery-0.bloomery-peers, likewise 1 and 2, and what clients call: bloomery.NAMESPACE.svc.
+# The nodes pick up a changed Secret without a restart.
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:
@@ -51,6 +58,10 @@ spec:
             - --listen=:7420
             - --http=:7421
             - --peer-listen=:7422
+            - --tokens=/etc/bloomery/access/tokens
+            - --tls-cert=/etc/bloomery/tls/tls.crt
+            - --tls-key=/etc/bloomery/tls/tls.key
+            - --tls-ca=/etc/bloomery/tls/ca.crt
             - --name=$(POD_NAME)
             - --peers=bloomery-0=bloomery-0.bloomery-peers:7422,bloomery-1=bloomery-1.bloomery-peers:7422,bloomery-2=bloomery-2.bloomery-peers:7422
           env:
@@ -65,18 +76,22 @@ spec:
               containerPort: 7421
             - name: peer
               containerPort: 7422
-          # The port is open while the node loads and while it has no majority.
+          # It passes while the node loads and while it has no majority.
           # A restart would help with neither.
           livenessProbe:
-            tcpSocket:
-              port: grpc
+            httpGet:
+              path: /healthz
+              scheme: HTTPS
+              port: http
             periodSeconds: 10
             failureThreshold: 6
           # Ready once the node has loaded its data and has joined. Without a
           # majority it stays ready, and answers an unproven "maybe".
           readinessProbe:
-            grpc:
-              port: 7420
+            httpGet:
+              path: /readyz
+              scheme: HTTPS
+              port: http
             periodSeconds: 2
           # --max-memory is 75% of the limit. `bloomery plan` tells what a filter
           # takes; a rebuild takes as much again.
@@ -94,6 +109,22 @@ spec:
           volumeMounts:
             - name: data
               mountPath: /var/lib/bloomery
+            # With a subPath, a changed Secret would not reach the pod.
+            - name: tokens
+              mountPath: /etc/bloomery/access
+              readOnly: true
+            - name: tls
+              mountPath: /etc/bloomery/tls
+              readOnly: true
+      volumes:
+        - name: tokens
+          secret:
+            secretName: bloomery-tokens
+            defaultMode: 0440
+        - name: tls
+          secret:
+            secretName: bloomery-tls
+            defaultMode: 0440
   volumeClaimTemplates:
     - metadata:
         name: data
