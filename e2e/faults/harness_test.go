@@ -215,8 +215,8 @@ func (r *rig) finish() {
 	r.Stop()
 	for _, s := range r.servers {
 		r.await("proven answers", func() bool { return r.Audit(s.Node) == nil })
-		if output := s.Output(); strings.Contains(output, "panic") {
-			r.t.Fatalf("the server panicked: %.4000s", output[strings.Index(output, "panic"):])
+		if _, trace, panicked := strings.Cut(s.Output(), "panic"); panicked {
+			r.t.Fatalf("the server's output has: panic%.4000s", trace)
 		}
 	}
 	r.judge()

@@ -27,9 +27,8 @@ type link struct{ from, to int }
 type cut int
 
 const (
-	whole cut = iota
 	// stalled links hold their bytes back, and deliver them late.
-	stalled
+	stalled cut = iota + 1
 	// broken links drop their connections.
 	broken
 )

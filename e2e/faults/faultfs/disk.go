@@ -78,7 +78,12 @@ func (d *Disk) unmount() {
 	if d.server == nil {
 		return
 	}
-	if err := d.server.Unmount(); err != nil {
+	// The mount is busy until the kernel has released the files of a killed process.
+	err := d.server.Unmount()
+	for start := time.Now(); err != nil && time.Since(start) < 10*time.Second; {
+		err = d.server.Unmount()
+	}
+	if err != nil {
 		d.t.Errorf("unmounting %s: %v; detaching it: %v", d.Dir, err, syscall.Unmount(d.Dir, syscall.MNT_DETACH))
 	}
 	d.server = nil
