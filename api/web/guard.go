@@ -92,17 +92,6 @@ func fromForeignPage(r *http.Request) bool {
 	return kind != "application/json"
 }
 
-// servePage is the way to whatever is neither the gate nor the JSON API: it holds
-// the caller to access.Page's rule. It never refuses with 403, which a gateway would take for a stop.
-func (g *Guard) servePage(w http.ResponseWriter, r *http.Request, page http.Handler) {
-	w, r = heldWriter{w, connOf(r.Context())}, g.identify(r, false)
-	if err := access.FromContext(r.Context()).Grant().Admit(access.Page(r.URL.Path)); err != nil {
-		http.Error(w, err.Error(), http.StatusUnauthorized)
-	} else {
-		page.ServeHTTP(w, r)
-	}
-}
-
 type connKey struct{}
 
 func connOf(ctx context.Context) *intake.Conn {

@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"mime"
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
@@ -62,6 +64,11 @@ func newJSONAPI(services *api.Server, g *gate.Gate, guard *Guard) (*jsonAPI, err
 
 func (a *jsonAPI) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
+	// The mux would write a line to standard error for each type that it cannot parse.
+	r.Header["Content-Type"] = slices.DeleteFunc(r.Header["Content-Type"], func(value string) bool {
+		_, _, err := mime.ParseMediaType(value)
+		return err != nil
+	})
 	a.mux.ServeHTTP(w, r)
 }
 
