@@ -16,11 +16,11 @@ import (
 
 // rebuildsNightly runs a job for three nights, with a dump in place of the
 // database. On the last, most of the table is missing. run returns the exit status.
-func rebuildsNightly(t *testing.T, addr string, run func(source string) int) {
+func rebuildsNightly(t *testing.T, addr string, run func(source string) int, options ...client.Option) {
 	t.Helper()
 	formats := exporttest.Formats()
 	dump := formats[slices.IndexFunc(formats, func(f exporttest.Format) bool { return f.Table != "" })]
-	c, err := client.New(addr)
+	c, err := client.New(addr, options...)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,7 +1,8 @@
 # Rebuilds one filter from its table each night. Set the filter, the table and the
-# column, and store the database's address and password:
+# column, and store the database's address and password, and a token with the
+# role admin for that filter:
 #
-#   kubectl create secret generic bloomery-rebuild --from-literal=source=postgres://USER@HOST/DATABASE --from-literal=password=PASSWORD
+#   kubectl create secret generic bloomery-rebuild --from-literal=source=postgres://USER@HOST/DATABASE --from-literal=password=PASSWORD --from-literal=token=TOKEN
 #
 # A rebuild that fails or is refused fails the job, and leaves the filter as it was.
 apiVersion: batch/v1
@@ -43,7 +44,13 @@ spec:
                 - --table=customers
                 - --column=id
                 - --addr=bloomery-0.bloomery-peers:7420,bloomery-1.bloomery-peers:7420,bloomery-2.bloomery-peers:7420
+                - --tls-ca=/etc/bloomery/tls/ca.crt
               env:
+                - name: BLOOMERY_TOKEN
+                  valueFrom:
+                    secretKeyRef:
+                      name: bloomery-rebuild
+                      key: token
                 - name: SOURCE
                   valueFrom:
                     secretKeyRef:
@@ -67,3 +74,15 @@ spec:
                 readOnlyRootFilesystem: true
                 capabilities:
                   drop: [ALL]
+              volumeMounts:
+                - name: authority
+                  mountPath: /etc/bloomery/tls
+                  readOnly: true
+          volumes:
+            # Only the authority: the nodes' key would open the peer port.
+            - name: authority
+              secret:
+                secretName: bloomery-tls
+                items:
+                  - key: ca.crt
+                    path: ca.crt
