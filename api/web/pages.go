@@ -2,6 +2,7 @@ package web
 
 import (
 	"net/http"
+	"strings"
 
 	"github.com/bloomery-dev/bloomery/internal/access"
 )
@@ -13,5 +14,8 @@ func (s *Server) servePage(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusUnauthorized)
 		return
 	}
-	s.Pages.ServeHTTP(w, r)
+	// A reader that stalls must not keep its place among the scrapes. A profile takes as long as it is told to.
+	if strings.HasPrefix(r.URL.Path, "/debug/pprof/") || limitWriting(w) == nil {
+		s.Pages.ServeHTTP(w, r)
+	}
 }

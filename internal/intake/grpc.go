@@ -38,14 +38,19 @@ func GRPC(secure *tls.Config, trusts func(metadata.MD) bool) []grpc.ServerOption
 			if !m.conn.Trusted() && trusts(info.Header) {
 				m.conn.Trust()
 			}
-			return context.WithValue(ctx, streamKey{}, m.open(sizeOf(info.Header))), nil
+			c := &call{Context: ctx}
+			c.out.stream = &c.stream
+			m.open(&c.stream, sizeOf(info.Header))
+			return c, nil
 		}),
 		grpc.UnaryInterceptor(func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (any, error) {
 			reply, err := handler(ctx, request)
-			return &outgoing{streamOf(ctx), reply}, err
+			out := &callOf(ctx).out
+			out.message = reply
+			return out, err
 		}),
 		grpc.StreamInterceptor(func(service any, s grpc.ServerStream, _ *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
-			return handler(service, &meteredStream{ServerStream: s, out: outgoing{stream: streamOf(s.Context())}})
+			return handler(service, &meteredStream{ServerStream: s, out: &callOf(s.Context()).out})
 		}),
 	}
 }
@@ -80,15 +85,29 @@ func (c metering) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInfo,
 	return m, metered{info, m}, nil
 }
 
-type streamKey struct{}
+// call is a call's context and its account, in one allocation.
+type call struct {
+	context.Context
+	stream stream
+	out    outgoing
+}
 
-func streamOf(ctx context.Context) *stream { return ctx.Value(streamKey{}).(*stream) }
+type callKey struct{}
+
+func (c *call) Value(key any) any {
+	if key == (callKey{}) {
+		return c
+	}
+	return c.Context.Value(key)
+}
+
+func callOf(ctx context.Context) *call { return ctx.Value(callKey{}).(*call) }
 
 // meteredStream takes a message to be handled once the next is asked for.
 type meteredStream struct {
 	grpc.ServerStream
 	in  incoming
-	out outgoing
+	out *outgoing
 }
 
 func (s *meteredStream) RecvMsg(message any) error {
@@ -103,9 +122,7 @@ func (s *meteredStream) RecvMsg(message any) error {
 
 func (s *meteredStream) SendMsg(message any) error {
 	s.out.message = message
-	err := s.ServerStream.SendMsg(&s.out)
-	s.out.message = nil
-	return err
+	return s.ServerStream.SendMsg(s.out)
 }
 
 // incoming and outgoing ask codec to take the size of a message.
@@ -126,6 +143,7 @@ type codec struct{ wire.Codec }
 func (c codec) Marshal(v any) (mem.BufferSlice, error) {
 	out := v.(*outgoing)
 	data, err := c.Codec.Marshal(out.message)
+	out.message = nil
 	// gRPC's pool has no size between 32 KiB and 1 MiB, and a reply may wait long.
 	if size := data.Len(); len(data) == 1 && size > 32<<10 && cap(data[0].ReadOnlyData()) > 2*size {
 		exact := mem.SliceBuffer(data.Materialize())

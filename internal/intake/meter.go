@@ -92,13 +92,12 @@ func (m *meter) leaving(frame http2.FrameHeader) {
 }
 
 // open starts the account of the stream that gRPC is opening.
-func (m *meter) open(headerBytes int) *stream {
-	s := &stream{meter: m, fixed: streamCost + int64(headerBytes)}
+func (m *meter) open(s *stream, headerBytes int) {
+	s.meter, s.fixed = m, streamCost+int64(headerBytes)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.streams[m.opened] = s
 	m.conn.Hold(s.fixed)
-	return s
 }
 
 func (m *meter) end(id uint32) {

@@ -9,7 +9,6 @@ import (
 	"net"
 	"slices"
 	"sync"
-	"syscall"
 	"time"
 
 	"google.golang.org/grpc"
@@ -130,17 +129,6 @@ func (s *Server) start(ctx context.Context, config Config) error {
 	}
 	s.api.SetServing(s.node.Ready())
 	return nil
-}
-
-func (s *Server) listen(pool *intake.Pool, address, flag string) (net.Listener, error) {
-	listener, err := net.Listen("tcp", address)
-	if errors.Is(err, syscall.EADDRINUSE) {
-		return nil, fmt.Errorf("the address %s is already in use: stop what listens there, or choose another with %s", address, flag)
-	} else if err != nil {
-		return nil, fmt.Errorf("cannot listen on %q: %w: give %s a HOST:PORT of this machine", address, err, flag)
-	}
-	s.listeners = append(s.listeners, listener)
-	return pool.Listen(listener.(*net.TCPListener)), s.guard.checkExposure(listener.Addr().(*net.TCPAddr), flag)
 }
 
 func (s *Server) serve(serve func(net.Listener) error, listener net.Listener) {

@@ -3,10 +3,14 @@ package server
 import (
 	"context"
 	"crypto/tls"
+	"errors"
+	"fmt"
 	"net"
+	"syscall"
 
 	"github.com/bloomery-dev/bloomery/api/resp"
 	"github.com/bloomery-dev/bloomery/api/web"
+	"github.com/bloomery-dev/bloomery/internal/intake"
 )
 
 // protocol serves clients on a port, also while the node is loading. No call is
@@ -57,4 +61,16 @@ func (s *Server) openWay(p protocol, address, flag string, secure *tls.Config) (
 	}
 	s.ways = append(s.ways, way{p, listener})
 	return listener.Addr().String(), nil
+}
+
+// listen takes a port, and refuses one that would be open to others without protection.
+func (s *Server) listen(pool *intake.Pool, address, flag string) (net.Listener, error) {
+	listener, err := net.Listen("tcp", address)
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return nil, fmt.Errorf("the address %s is already in use: stop what listens there, or choose another with %s", address, flag)
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot listen on %q: %w: give %s a HOST:PORT of this machine", address, err, flag)
+	}
+	s.listeners = append(s.listeners, listener)
+	return pool.Listen(listener.(*net.TCPListener)), s.guard.checkExposure(listener.Addr().(*net.TCPAddr), flag)
 }
