@@ -370,7 +370,8 @@ type Filter struct {
 	Pause      *Pause       `protobuf:"bytes,7,opt,name=pause,proto3" json:"pause,omitempty"`
 	Journal    *Journal     `protobuf:"bytes,8,opt,name=journal,proto3" json:"journal,omitempty"`
 	Job        *Job         `protobuf:"bytes,9,opt,name=job,proto3" json:"job,omitempty"`
-	// The removes that took effect while a job ran.
+	// One place for each key that a remove named while a job ran: its hash if it
+	// was removed, 0 if it was not, and 1 if this node could not tell.
 	Removals *Tape            `protobuf:"bytes,10,opt,name=removals,proto3" json:"removals,omitempty"`
 	Requests *Requests        `protobuf:"bytes,11,opt,name=requests,proto3" json:"requests,omitempty"`
 	Loads    []*v1.LoadReport `protobuf:"bytes,12,rep,name=loads,proto3" json:"loads,omitempty"`
