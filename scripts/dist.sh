@@ -24,16 +24,20 @@ esac
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 mkdir "$work/out"
+# Only tracked files, so that no token or key that lies in the clone is shipped.
+git ls-files -- LICENSE README.md CHANGELOG.md docs deploy ':!*.go' ':!deploy/debian' ':!deploy/docker' >"$work/extras" ||
+	fail "this is not a git clone: run it in one"
+tar -cf "$work/extras.tar" -T "$work/extras"
 
-# deb BINARY ARCH
+# deb UNPACKED-ARCHIVE ARCH
 deb() {
 	root=$work/deb-$2
 	mkdir -p "$root/DEBIAN" "$root/usr/bin" "$root/lib/systemd/system" "$root/etc/default" "$root/usr/share/doc/bloomery"
-	install -m 755 "$1" "$root/usr/bin/"
+	install -m 755 "$1/bloomery" "$root/usr/bin/"
 	install -m 644 deploy/systemd/bloomery.service "$root/lib/systemd/system/"
 	install -m 644 deploy/debian/default "$root/etc/default/bloomery"
 	install -m 644 LICENSE "$root/usr/share/doc/bloomery/copyright"
-	install -m 644 docs/*.md "$root/usr/share/doc/bloomery/"
+	install -m 644 "$1"/docs/*.md "$root/usr/share/doc/bloomery/"
 	install -m 644 deploy/debian/conffiles "$root/DEBIAN/"
 	install -m 755 deploy/debian/postinst deploy/debian/prerm deploy/debian/postrm "$root/DEBIAN/"
 	# To dpkg, 1.0~rc1 comes before 1.0, and 1.0-rc1 after it.
@@ -47,12 +51,9 @@ for platform; do
 	name=bloomery_${version}_${os}_$arch
 	CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -trimpath -o "$work/$name/bloomery" \
 		-ldflags "-s -w -X github.com/bloomery-dev/bloomery/internal/cli.version=$version" ./cmd/bloomery
-	for file in LICENSE *.md docs deploy; do
-		[ ! -e "$file" ] || cp -R "$file" "$work/$name/"
-	done
-	find "$work/$name" -name '*.go' -delete
+	tar -C "$work/$name" -xf "$work/extras.tar"
 	tar -C "$work" --owner=0 --group=0 --numeric-owner -czf "$work/out/$name.tar.gz" "$name"
-	[ "$os" != linux ] || deb "$work/$name/bloomery" "$arch"
+	[ "$os" != linux ] || deb "$work/$name" "$arch"
 done
 
 cd "$work/out"

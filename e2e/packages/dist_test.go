@@ -25,6 +25,8 @@ func TestE2EMakeDist(t *testing.T) {
 	t.Run("archive", func(t *testing.T) {
 		dir := t.TempDir()
 		dist.run(t, "tar", "-C", dir, "-xzf", archive+".tar.gz")
+		read(t, dir, archive, "LICENSE")
+		read(t, dir, archive, "deploy/prometheus/alerts.yml")
 		in := install(t, filepath.Join(dir, archive, "bloomery"), "serve")
 		in.expectVersion(t)
 		in.mainJob(t)

@@ -68,7 +68,7 @@ func TestE2EThePageReadsWellWithThousandsOfFilters(t *testing.T) {
 	b.await("#summary", "1 paused", "1 over capacity", "75%")
 	b.await("#filters tr:nth-child(1)", "tenant-2999", "moving to another database")
 	b.await("#filters tr:nth-child(2)", "zones", "over capacity")
-	b.await("#filters tr:nth-child(3)", "products", "5K of 10K", "75% of 4K")
+	b.await("#filters tr:nth-child(3)", "products", "5K of 10K", "under 1e-12, target 1e-9", "75% of 4K")
 	// Half the capacity is half the way to the mark.
 	if got := b.eval(`(row => (row.querySelector('.level').offsetWidth / row.querySelector('.mark').offsetLeft).toFixed(1))(document.querySelector('#filters').rows[2])`); got != "0.5" {
 		t.Errorf("the bar of a half-full filter reaches %s of the way to its mark", got)

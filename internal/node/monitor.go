@@ -67,7 +67,9 @@ func (n *Node) Vitals() Vitals {
 	if failure := n.snapshots.failure.Load(); v.StorageFailure == nil && failure != nil {
 		v.StorageFailure = *failure
 	}
-	v.HasLeader, v.Leading, v.Applied = n.log.HasLeader(), n.log.Leading(), n.log.Applied()
+	// A single server proves its answers even while a failing disk keeps Raft down.
+	alone := n.log.Alone()
+	v.HasLeader, v.Leading, v.Applied = alone || n.log.HasLeader(), alone || n.log.Leading(), n.log.Applied()
 	v.Members, v.SilentMembers = n.log.Census()
 	return v
 }

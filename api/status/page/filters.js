@@ -42,7 +42,7 @@ function row(f, now) {
   keys.title = `${exact(f.keys)} of ${exact(f.capacity)} keys`;
   const cells = [keys,
     element('td', '', gauge(tone('over_target_rate'), f.estimated_error_rate / f.error_rate),
-      small(`${rate(f.estimated_error_rate)}, target ${rate(f.error_rate)}`)),
+      small(`${rate(f.estimated_error_rate, f.error_rate)}, target ${rate(f.error_rate)}`)),
     checksCell(f.checks),
     element('td', 'number', bytes(f.memory_bytes)),
     rebuildCell(f, now)];

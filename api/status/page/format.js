@@ -8,9 +8,11 @@ export const count = n => compact.format(n);
 export const exact = n => n.toLocaleString('en');
 export const share = ratio => shares.format(ratio);
 
-export function rate(ratio) {
-  if (ratio < 1e-12) return ratio ? 'under 1e-12' : '0%';
-  return ratio < 1e-5 ? Number(ratio.toPrecision(2)).toExponential() : `${Number((100 * ratio).toPrecision(2))}%`;
+// rate writes an error rate in the form that suits its target, so that the two compare.
+export function rate(ratio, target = ratio) {
+  const write = r => target < 1e-4 ? Number(r.toPrecision(2)).toExponential() : `${Number((100 * r).toPrecision(2))}%`;
+  if (ratio === 0) return '0';
+  return ratio < target / 1000 ? `under ${write(target / 1000)}` : write(ratio);
 }
 
 export function bytes(n) {

@@ -47,7 +47,7 @@ async function refresh() {
   page = report.filters.page;
   showNode(report);
   showFilters(report);
-  showView('main');
+  showView(report.loaded ? 'main' : 'none');
 }
 
 async function tryKey() {

@@ -2,6 +2,7 @@ package survey
 
 import (
 	"fmt"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -13,9 +14,9 @@ import (
 
 func TestACallerGetsTheLastSurveyWhileACommandHoldsUpTheNext(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		counts, surveys := make(chan int, 1), 0
+		counts, surveys := make(chan int, 1), new(atomic.Int64)
 		s := New(func(yield func(*pb.FilterInfo) bool) {
-			surveys++
+			surveys.Add(1)
 			for i := range <-counts {
 				yield(&pb.FilterInfo{Name: fmt.Sprint(i)})
 			}
@@ -23,8 +24,8 @@ func TestACallerGetsTheLastSurveyWhileACommandHoldsUpTheNext(t *testing.T) {
 		expect := func(filters, taken int) {
 			t.Helper()
 			began := time.Now()
-			if got := s.Recent(); got.Totals.Filters != filters || surveys != taken || time.Since(began) > patience {
-				t.Fatalf("%d filters from %d surveys after %v, want %d from %d", got.Totals.Filters, surveys, time.Since(began), filters, taken)
+			if got := s.Recent(); got.Totals.Filters != filters || surveys.Load() != int64(taken) || time.Since(began) > patience {
+				t.Fatalf("%d filters from %d surveys after %v, want %d from %d", got.Totals.Filters, surveys.Load(), time.Since(began), filters, taken)
 			}
 		}
 		counts <- 10_000
