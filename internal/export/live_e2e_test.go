@@ -32,6 +32,10 @@ func checkLive(t *testing.T, db *dbtest.Server, f fixture) {
 	read(t, db.URL, "--query", "SELECT id FROM t WHERE id <> id").wantKeys(t)
 	read(t, db.URL, "--query", "SELECT id, k FROM t").wantRefusal(t, `1 "id", 2 "k"`)
 	read(t, db.URL, "--query", "DELETE FROM t RETURNING id").wantRefusal(t, "transaction")
+	for _, statement := range []string{"TRUNCATE TABLE t", "DROP TABLE t"} {
+		read(t, db.URL, "--query", statement).wantRefusal(t, "transaction")
+	}
+	f.checkTyped(t, db.URL, "--table", "t")
 	read(t, db.URL).wantRefusal(t, "--table")
 	for _, url := range []string{db.URL, strings.Replace(db.URL, dbtest.Password, dbtest.Password+"x", 1)} {
 		res := read(t, url, "--query", "SELECT nope")

@@ -24,7 +24,8 @@ const mysqlTime = `SELECT UNIX_TIMESTAMP(), @@read_only IN ('0', 'OFF')`
 var mysqlSettings = []string{
 	"SET NAMES utf8mb4",
 	"SET SESSION sql_select_limit = 18446744073709551615, net_write_timeout = 3600, sql_mode = REPLACE(@@sql_mode, 'PAD_CHAR_TO_FULL_LENGTH', '')",
-	"SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ",
+	// DROP and TRUNCATE end the transaction before they run, so the whole session must be read-only.
+	"SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
 }
 
 const mysqlTables = `SELECT table_schema, table_name, table_schema = DATABASE() FROM information_schema.tables
