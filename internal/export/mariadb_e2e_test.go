@@ -12,7 +12,7 @@ import (
 	"github.com/bloomery-dev/bloomery/internal/export/dbtest"
 )
 
-func TestMariaDB(t *testing.T) {
+func TestE2EMariaDB(t *testing.T) {
 	t.Parallel()
 	db, f := dbtest.StartMariaDB(t), newFixture(2)
 	db.Exec(t, `CREATE TABLE t (id bigint, twice double AS (id * 2e0) VIRTUAL, notes text COMMENT 'it''s (a, b);', k varchar(200) COLLATE utf8mb4_unicode_ci, bin varbinary(16), uid uuid, KEY (k));

@@ -9,7 +9,7 @@ import (
 	"github.com/bloomery-dev/bloomery/internal/export/dbtest"
 )
 
-func TestPostgres(t *testing.T) {
+func TestE2EPostgres(t *testing.T) {
 	t.Parallel()
 	db, f := dbtest.StartPostgres(t), newFixture(1)
 	db.Exec(t, `CREATE TABLE t (id bigint, twice numeric GENERATED ALWAYS AS (id * 2.0) STORED, notes text, k text, bin bytea, uid uuid, tags int[] DEFAULT '{1,2}');

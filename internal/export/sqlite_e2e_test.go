@@ -9,7 +9,7 @@ import (
 	"github.com/bloomery-dev/bloomery/internal/export/dbtest"
 )
 
-func TestSQLite(t *testing.T) {
+func TestE2ESQLite(t *testing.T) {
 	t.Parallel()
 	path, f := filepath.Join(t.TempDir(), "shop.db"), newFixture(3)
 	dbtest.SQLite(t, `CREATE TABLE t (id INTEGER, twice AS (id * 2), [notes], -- it's free text
