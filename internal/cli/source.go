@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"strconv"
 	"strings"
 
@@ -16,6 +17,9 @@ import (
 const sourceHelp = `A SOURCE is a file, - for standard input, or a postgres:// or mysql:// URL. A file
 holds one key a line, CSV, TSV, a SQL dump, JSON or Parquet, and may be compressed
 with gzip or zstd.`
+
+// readingMemory keeps the collector from letting the heap double around a large zstd window.
+const readingMemory = 160 << 20
 
 var errNoKeys = errors.New("the export holds no keys: see whether the job that wrote it failed, and check --table and --column")
 
@@ -43,6 +47,7 @@ func (s *source) open(names []string) (err error) {
 	if err := s.options.Validate(); err != nil {
 		return usageError{err}
 	}
+	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), readingMemory))
 	s.Reader, err = export.Open(names, s.options)
 	return err
 }

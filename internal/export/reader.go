@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -16,7 +17,7 @@ import (
 	"github.com/bloomery-dev/bloomery/internal/export/sink"
 )
 
-// KeyError is what emit returns, as a value or a pointer, to refuse keys[Index].
+// KeyError is what emit returns to refuse keys[Index].
 // Read reports Err with the key's source and its line or row.
 type KeyError = sink.KeyError
 
@@ -99,7 +100,10 @@ func (r *Reader) Position() int64 { return r.position.Load() }
 // It returns promptly when ctx ends, even if a pipe has stalled.
 func (r *Reader) Read(ctx context.Context, emit func(keys [][]byte) error) (Summary, error) {
 	sum := Summary{AsOfKnown: true, Samples: []string{}}
-	for _, src := range r.sources {
+	for i, src := range r.sources {
+		if i > 0 {
+			debug.FreeOSMemory() // or the last source's zstd window would stand beside this one's
+		}
 		out := sink.New(r.request(), func(keys [][]byte) error {
 			if err := ctx.Err(); err != nil {
 				return err

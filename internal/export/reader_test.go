@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -12,8 +13,6 @@ import (
 	"syscall"
 	"testing"
 	"time"
-
-	"github.com/klauspost/compress/zstd"
 
 	"github.com/bloomery-dev/bloomery/internal/export"
 )
@@ -88,21 +87,16 @@ func TestUnreadableHeaderAndNulls(t *testing.T) {
 func TestKeyErrorNamesTheLine(t *testing.T) {
 	bad := errors.New("not a number")
 	path := writeFile(t, "t.csv", "a,k\n"+strings.Repeat("\"two\nlines\",1\n", 5000)+"a,x\n")
-	for _, refuse := range []func(int) error{
-		func(i int) error { return export.KeyError{Index: i, Err: bad} },
-		func(i int) error { return &export.KeyError{Index: i, Err: bad} },
-	} {
-		r, err := export.Open([]string{path}, options(t, "--column", "k"))
-		must(t, err)
-		_, err = r.Read(t.Context(), func(keys [][]byte) error {
-			if last := len(keys) - 1; string(keys[last]) == "x" {
-				return refuse(last)
-			}
-			return nil
-		})
-		if !errors.Is(err, bad) || err.Error() != path+": line 10002: not a number" {
-			t.Errorf("got %v", err)
+	r, err := export.Open([]string{path}, options(t, "--column", "k"))
+	must(t, err)
+	_, err = r.Read(t.Context(), func(keys [][]byte) error {
+		if last := len(keys) - 1; string(keys[last]) == "x" {
+			return export.KeyError{Index: last, Err: bad}
 		}
+		return nil
+	})
+	if !errors.Is(err, bad) || err.Error() != path+": line 10002: not a number" {
+		t.Errorf("got %v", err)
 	}
 }
 
@@ -136,13 +130,20 @@ func TestStalledPipeEndsWithContext(t *testing.T) {
 	}
 }
 
-func TestLargeZstdWindowIsRefused(t *testing.T) {
-	var packed strings.Builder
-	z, err := zstd.NewWriter(&packed, zstd.WithWindowSize(64<<20), zstd.WithLowerEncoderMem(true), zstd.WithEncoderConcurrency(1))
+func TestZstdWindow(t *testing.T) {
+	// A frame that declares a window of 2^log bytes, and has one stored block.
+	frame := func(log byte) []byte {
+		return append([]byte{0x28, 0xb5, 0x2f, 0xfd, 0, (log - 10) << 3, 3<<3 | 1, 0, 0}, "42\n"...)
+	}
+	readBytes(t, frame(27)).wantKeys(t, "42")
+	readBytes(t, frame(28)).wantRefusal(t, "zstd -dc")
+}
+
+func TestSilentDatabase(t *testing.T) {
+	l, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
-	_, err = z.Write([]byte(strings.Repeat("1\n", 200_000)))
-	must(t, errors.Join(err, z.Close()))
-	readBytes(t, []byte(packed.String())).wantRefusal(t, "zstd -dc")
+	defer l.Close()
+	read(t, "postgres://app@"+l.Addr().String()+"/shop?connect_timeout=1", "--table", "t").wantRefusal(t, "host and port")
 }
 
 // endless gives the same text to every read.

@@ -11,8 +11,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-// maxZstdWindow covers every level up to --ultra -20. The decoder holds two windows.
-const maxZstdWindow = 32 << 20
+// maxZstdWindow covers every level and --long, as the zstd tool's own limit does. The decoder holds one window.
+const maxZstdWindow = 128 << 20
 
 // unpack returns the contents of a gzip or zstd stream, or nil if src is neither.
 func unpack(src *bufio.Reader) (io.ReadCloser, error) {

@@ -78,7 +78,9 @@ func (d *Database) String() string { return d.name }
 // from before the read, and whether the data is known to be no older than that.
 func (d *Database) Read(ctx context.Context, query string, out *sink.Sink) (asOf time.Time, known bool, err error) {
 	s, err := d.connect(ctx)
-	if err != nil {
+	if errors.Is(err, context.DeadlineExceeded) {
+		return asOf, false, errors.New("cannot connect: the database did not answer in time; check the URL's host and port")
+	} else if err != nil {
 		return asOf, false, fmt.Errorf("cannot connect: %w", err)
 	}
 	defer s.close()

@@ -184,16 +184,10 @@ func (s *Sink) Flush() error {
 	}
 	s.Keys += uint64(len(keys))
 	err := s.emit(keys)
-	var refused KeyError
-	if p := (*KeyError)(nil); errors.As(err, &p) {
-		refused = *p
-	} else if !errors.As(err, &refused) {
-		return err
+	if refused, ok := errors.AsType[KeyError](err); ok && refused.Index >= 0 && refused.Index < len(keys) {
+		return s.Errorf(s.places[refused.Index], "%w", err)
 	}
-	if refused.Index < 0 || refused.Index >= len(keys) {
-		return err
-	}
-	return s.Errorf(s.places[refused.Index], "%w", err)
+	return err
 }
 
 // Finish emits the last keys of a source that was read to its end.
