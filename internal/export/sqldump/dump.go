@@ -37,6 +37,7 @@ type dump struct {
 	out      *sink.Sink
 	database string
 	tables   catalog
+	domains  map[[3]string]sink.Kind // by database, schema and name
 	frame    frame
 	last     *insert // the INSERT that came right before
 }
@@ -45,7 +46,7 @@ type dump struct {
 // result is the time that the dump states, if any. allowNoTrailer accepts a dump that has
 // neither a header nor a trailer, and so cannot show that it is whole.
 func Read(in *scan.Scanner, out *sink.Sink, format string, allowNoTrailer bool) (time.Time, error) {
-	d := &dump{lexer: lexer{in: in}, out: out, tables: catalog{want: out.Table}}
+	d := &dump{lexer: lexer{in: in}, out: out, tables: catalog{want: out.Table}, domains: map[[3]string]sink.Kind{}}
 	d.comment = d.onComment
 	d.settle(format)
 	in.Mark(stops)

@@ -47,6 +47,9 @@ func (d *dump) create() {
 	if d.is("TRIGGER") {
 		d.finish(d.format != Postgres)
 	}
+	if d.accept("DOMAIN") {
+		d.domain()
+	}
 	if !d.accept("TABLE") {
 		return
 	}
@@ -84,18 +87,6 @@ func (d *dump) create() {
 	}
 }
 
-// caselessMySQL reports whether a collation, or a character set's default one, ignores case.
-func caselessMySQL(name string) bool {
-	return strings.HasSuffix(name, "_ci") || !strings.Contains(name, "_") && name != "binary"
-}
-
-func textKind(caseless bool) sink.Kind {
-	if caseless {
-		return sink.TextCI
-	}
-	return sink.Text
-}
-
 // columns reads the list of a CREATE TABLE, and reports which columns have their own collation.
 func (d *dump) columns(t *table) (collated []bool) {
 	constraints := []string{"CONSTRAINT", "PRIMARY", "UNIQUE", "CHECK", "FOREIGN"}
@@ -127,10 +118,10 @@ func (d *dump) columns(t *table) (collated []bool) {
 func (d *dump) definition() (words []string) {
 	for depth := 0; d.kind != tokenEOF; d.next() {
 		switch {
-		case depth == 0 && (d.is(",") || d.is(")")):
+		case depth == 0 && (d.is(",") || d.is(")") || d.is(";")):
 			return words
 		case d.is("(") || d.is("[") && d.format != SQLite:
-			if depth++; d.is("[") {
+			if depth++; depth == 1 && d.is("[") {
 				words = append(words[:min(len(words), 1)], "array")
 			}
 		case d.is(")") || d.is("]"):
@@ -140,29 +131,6 @@ func (d *dump) definition() (words []string) {
 		}
 	}
 	return words
-}
-
-// kindOf reads the words that follow a column's name.
-func (d *dump) kindOf(words []string) sink.Kind {
-	if len(words) > 2 && words[1] == "." {
-		words = words[2:]
-	}
-	words = append(words, "", "")
-	kind, collation := sink.SQLKind(words[0]), ""
-	if i := slices.Index(words, "collate"); i >= 0 {
-		collation = words[i+1]
-	}
-	switch {
-	case d.format == SQLite && kind != sink.Float && kind != sink.Integer:
-		return textKind(collation == "nocase") // each value has its own type, which its literal shows
-	case d.format == Postgres && (words[0] == "character" || words[0] == "char") && words[1] != "varying":
-		return sink.Padded
-	case d.format == MySQL && words[0] == "bit":
-		return sink.Bytes
-	case d.format == MySQL && kind == sink.Text && collation != "":
-		return textKind(caselessMySQL(collation))
-	}
-	return kind
 }
 
 // inherits reads a list of parents, whose columns come before the table's own.
