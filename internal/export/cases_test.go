@@ -55,6 +55,10 @@ func TestLists(t *testing.T) {
 		{name: "rounded ids", text: "1\n2E10\n1,23457E+17\n4\n", refusal: "line 3", fix: "--verbatim", keys: keys("1", "2E10", "1,23457E+17", "4")},
 		{name: "ids as floats", text: "1.0\n22.0\n", refusal: "floating-point"},
 		{name: "padding", text: "a  \nbb \nccc\nd  \n", refusal: "padded", fix: "--trim", keys: keys("a", "bb", "ccc", "d")},
+		{name: "SQL strings", text: "'a'\n'b'\n", refusal: "wrapped", fix: "--verbatim", keys: keys("'a'", "'b'")},
+		{name: "some apostrophes", text: "a\n'b'\nc\n", keys: keys("a", "'b'", "c")},
+		{name: "NUL ends the rows", text: "abc\x00def\x00", refusal: "NUL or RS"},
+		{name: "RS ends the rows", text: "abc\x1edef\x1e", refusal: "NUL or RS"},
 		{name: "joined files", text: "\ufeffa\n\ufeffb\n", refusal: "line 2"},
 		{name: "longest key", text: "a\n" + strings.Repeat("k", 64<<10), keys: keys("a", strings.Repeat("k", 64<<10))},
 		{name: "too long", text: "a\n" + strings.Repeat("k", 64<<10+1) + "\n", refusal: "line 2: the key is longer"},
@@ -81,6 +85,9 @@ func TestTables(t *testing.T) {
 		{name: "psql footer", text: "a|b\n1|x\n2|y\n(2 rows)\n", flags: "--column b", keys: keys("x", "y")},
 		{name: "psql footer, one column", text: "a\n(1 row)\nx\n(2 Zeilen)\n", flags: "--column a", keys: keys("(1 row)", "x")},
 		{name: "wrong footer", text: "a|b\n1|x\n(2 rows)\n", flags: "--column b", refusal: "line 3: the footer"},
+		{name: "formulas", text: "id,x\n=\"007\",a\n", flags: "--column id", refusal: "line 2: every key is wrapped"},
+		{name: "thousands", text: "id,x\n999,a\n\"1,000\",b\n", flags: "--column id", refusal: "line 3", fix: "--verbatim", keys: keys("999", "1,000")},
+		{name: "thousands among text", text: "id,x\n\"1,000\",a\nb,b\n", flags: "--column id", keys: keys("1,000", "b")},
 		{name: "ragged", text: "a,b\n1,x\n2\n", flags: "--column a", refusal: "line 3: the rows are ragged"},
 		{name: "cut in a quote", text: "a,b\n1,\"x\n", flags: "--column a", refusal: "line 2: a quote opens"},
 		{name: "two separators", text: "1;2,5\n3;4,5\n", flags: "--column 1", refusal: "both", fix: "--separator ;", keys: keys("1", "3")},
@@ -128,7 +135,18 @@ func TestDumps(t *testing.T) {
 	sqlite := func(sql string) string { return "PRAGMA foreign_keys=OFF;\nBEGIN TRANSACTION;\n" + sql + "\nCOMMIT;\n" }
 	two := sqlite("CREATE TABLE t(a);INSERT INTO t VALUES(1);CREATE TABLE u(a,b);INSERT INTO u VALUES(2,3);")
 	cased := "-- MySQL dump 1\nINSERT INTO `T` (a) VALUES (1);\nINSERT INTO `t` (a) VALUES (2);\n-- Dump completed\n"
+	domains := `-- PostgreSQL database dump
+CREATE DOMAIN public.code AS character(4)
+	CONSTRAINT known CHECK ((VALUE = ANY (ARRAY['ab'::bpchar, 'c'::bpchar])));
+CREATE DOMAIN other.code AS text;
+CREATE DOMAIN public.sku AS public.code;
+CREATE DOMAIN public.ratio AS double precision;
+CREATE TABLE public.t (a public.sku, b other.code, c public.ratio);
+COPY public.t (a, b, c) FROM stdin;
+` + "ab  \tx \t1e+17\n\\.\n-- PostgreSQL database dump complete\n"
 	runCases(t, []textCase{
+		{name: "domains", text: domains, flags: "--column a,b", keys: keys("ab:x ")},
+		{name: "floating-point domain", text: domains, flags: "--column c", refusal: "floating-point"},
 		{name: "no table", text: two, refusal: "--table: t, u"},
 		{name: "unknown table", text: two, flags: "--table v", refusal: "these: t, u"},
 		{name: "no column", text: two, flags: "--table u", refusal: `1 "a", 2 "b"`},

@@ -68,6 +68,7 @@ var notRows = []struct {
 	hint  string
 }{
 	{regexp.MustCompile(`^(?:(?:[^\x00]\x00){2}|(?:\x00[^\x00]){2})`), "every other byte is zero, as in UTF-16 without a byte-order mark; give --encoding utf-16le or utf-16be"},
+	{regexp.MustCompile(`^[^\t\r\n]*[\x00\x1e][^\t\r\n]*$`), "the rows end in NUL or RS, not in line breaks; export as CSV or with one key a line"},
 	{regexp.MustCompile("^```\\w*\r?\n"), "this is a Markdown code fence; remove it and the last line"},
 	{regexp.MustCompile(`(?i)^\s*<(?:\?xml |!doctype html|html[ >])`), "this is XML or a web page; export as CSV, JSON or SQL"},
 	{regexp.MustCompile(`^(?:ERROR(?: \d+ \(\w+\)|: {2})|(?:psql|pg_dump): error: |(?:mysqldump|mariadb-dump): Got error)`), "this is a tool's error message; export again"},
