@@ -42,8 +42,8 @@ they are rebuilt or resumed.`,
 			if err != nil {
 				return fmt.Errorf("restoring %s: %w", args[0], err)
 			}
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Restored %d filters from a backup taken at %s.\n"+
-				"They lack later adds, and are paused until you rebuild or resume them.\n", revived.Filters, revived.Taken.UTC().Format(time.RFC3339))
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Restored %s from a backup taken at %s.\n"+
+				"Each lacks later adds, and is paused until you rebuild or resume it.\n", counted(uint64(revived.Filters), "filter"), revived.Taken.UTC().Format(time.RFC3339))
 			return err
 		},
 	}
@@ -71,8 +71,8 @@ are rebuilt or resumed. Never start the old cluster's other nodes again.`,
 			if err != nil {
 				return err
 			}
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Recovered %d filters as a single server.\n"+
-				"They may lack the last writes, and are paused until you rebuild or resume them.\n", revived.Filters)
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Recovered %s as a single server.\n"+
+				"Each may lack the last writes, and is paused until you rebuild or resume it.\n", counted(uint64(revived.Filters), "filter"))
 			return err
 		},
 	}

@@ -28,7 +28,7 @@ const quickExit = "GORACE=atexit_sleep_ms=0"
 
 type skewKey struct{}
 
-// TestScripts runs each script against a server of its own, at $BLOOMERY_ADDR.
+// TestScripts runs each script against a server of its own, at $BLOOMERY_ADDR with the folder $DATA.
 // $DEAD_ADDR hangs up on every connection, and $NL is a line break.
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
@@ -40,7 +40,7 @@ func TestScripts(t *testing.T) {
 				c.Node.Now = func() time.Time { return time.Now().Add(time.Duration(skew.Load())) }
 			})
 			env.Values[skewKey{}] = skew
-			env.Vars = append(env.Vars, "BLOOMERY_ADDR="+s.Addr(), "DEAD_ADDR="+deadAddr(t), "NL=\n", quickExit)
+			env.Vars = append(env.Vars, "BLOOMERY_ADDR="+s.Addr(), "DATA="+s.Config.Node.Dir, "DEAD_ADDR="+deadAddr(t), "NL=\n", quickExit)
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
