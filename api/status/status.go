@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/pprof"
 	"path"
+	profiles "runtime/pprof"
 	"strings"
 
 	"github.com/bloomery-dev/bloomery/api/gate"
@@ -63,7 +64,7 @@ func New(c Config) Pages {
 		}
 	}
 	if c.Pprof {
-		pages[pprofPrefix] = http.HandlerFunc(pprof.Index)
+		pages[pprofPrefix] = http.HandlerFunc(pprofIndex)
 		pages[pprofPrefix+"profile"] = http.HandlerFunc(pprof.Profile)
 		pages[pprofPrefix+"trace"] = http.HandlerFunc(pprof.Trace)
 	}
@@ -113,5 +114,14 @@ func probe(passes func() bool) http.HandlerFunc {
 }
 
 func pprofOff(w http.ResponseWriter, _ *http.Request) {
-	http.Error(w, "profiling is off: start the server with --pprof", http.StatusNotFound)
+	http.Error(w, "profiling is off: start the server with --pprof", http.StatusBadRequest)
+}
+
+// pprofIndex keeps pprof.Index from answering 404, which a gateway would take for a stop.
+func pprofIndex(w http.ResponseWriter, r *http.Request) {
+	if name := strings.TrimPrefix(r.URL.Path, pprofPrefix); name != "" && profiles.Lookup(name) == nil {
+		http.Error(w, "there is no such profile: see "+pprofPrefix, http.StatusBadRequest)
+		return
+	}
+	pprof.Index(w, r)
 }

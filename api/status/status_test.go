@@ -97,7 +97,15 @@ func TestTokensSeeWhatTheirRolesAndGlobsAllow(t *testing.T) {
 func TestProfilingIsOffByDefault(t *testing.T) {
 	s := servertest.Start(t, func(c *server.Config) { c.HTTP = "127.0.0.1:0" })
 	for _, path := range []string{"/debug/pprof/", "/debug/pprof/heap", "/debug/pprof/profile"} {
-		expect(t, s.HTTPAddr(), path, "", http.StatusNotFound, "--pprof")
+		expect(t, s.HTTPAddr(), path, "", http.StatusBadRequest, "--pprof")
+	}
+}
+
+// A gateway would take a 404 for a stop.
+func TestUnknownPagesAreNot404(t *testing.T) {
+	s := servertest.Start(t, func(c *server.Config) { c.HTTP, c.Pprof = "127.0.0.1:0", true })
+	for _, path := range []string{"/debug/pprof/nope", "/debug/pprof/cmdline", "/debug/pprof/heap/", "/debug/pprof", "/status/nope.js", "/status/"} {
+		expect(t, s.HTTPAddr(), path, "", http.StatusBadRequest, "")
 	}
 }
 
