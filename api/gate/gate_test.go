@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	auth "github.com/envoyproxy/go-control-plane/envoy/service/auth/v3"
@@ -80,6 +81,15 @@ func TestCountsAndLogs(t *testing.T) {
 	logged, err := os.ReadFile(log.Name())
 	if err != nil || bytes.Count(logged, []byte("verdict=")) != 3 || bytes.Contains(logged, []byte("secret")) {
 		t.Errorf("want a line for each kind of pass, with no key or token: %v\n%s", err, logged)
+	}
+}
+
+// The reason is what the log gets.
+func TestAPathThatWasNotRewrittenIsNotQuoted(t *testing.T) {
+	w := httptest.NewRecorder()
+	stocked(t).Gate().ServeHTTP(w, question("/p/secret", "GET", "/p/secret"))
+	if reason := w.Header().Get("Bloomery-Reason"); !strings.Contains(reason, "/gate/FILTER") || strings.Contains(reason, "secret") {
+		t.Errorf("the reason is %q", reason)
 	}
 }
 

@@ -3,7 +3,6 @@ package gate
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"net/http"
 	"strings"
 )
@@ -18,7 +17,11 @@ const (
 	reasonHeader = "Bloomery-Reason"
 )
 
-var errHeaders = errors.New("the gateway must send " + targetHeader + " and " + methodHeader + ", once each")
+var (
+	errHeaders = errors.New("the gateway must send " + targetHeader + " and " + methodHeader + ", once each")
+	// errPath does not quote the path: a gateway that fails to rewrite it sends the visitor's, with its key.
+	errPath = errors.New("the gateway asked at another path than " + Prefix + "FILTER")
+)
 
 // FromGateway reports whether r looks like a question for the gate, whatever its path.
 func FromGateway(r *http.Request) bool {
@@ -32,7 +35,7 @@ func (g *Gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	targets, methods := r.Header[targetHeader], r.Header[methodHeader]
 	switch filter, ok := strings.CutPrefix(r.URL.Path, Prefix); {
 	case !ok:
-		q.flaw = fmt.Errorf("the gate is at %sFILTER, not at %q", Prefix, clip(r.URL.Path))
+		q.flaw = errPath
 	case len(targets) != 1 || len(methods) != 1 || targets[0] == "" || methods[0] == "":
 		q.filter, q.flaw = filter, errHeaders
 	default:

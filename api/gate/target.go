@@ -35,6 +35,9 @@ func parseTarget(raw string) (t target, ok bool) {
 // decode undoes percent-encoding once, and leaves "+" alone. It fails if the
 // result has a separator or a control character, or is not UTF-8.
 func decode(raw string) (string, bool) {
+	if strings.Contains(raw, "+") && strings.Contains(strings.ToUpper(raw), "%2B") {
+		return "", false // A backend may read it as neither all pluses nor all spaces.
+	}
 	text, err := url.PathUnescape(raw)
 	return text, err == nil && !strings.ContainsFunc(text, func(c rune) bool {
 		return c == '/' || c == '\\' || c == ';' || c == utf8.RuneError || unicode.IsControl(c)
@@ -59,9 +62,6 @@ func (t target) parameter(name string) (value string, found fit) {
 		var ok bool
 		if value, ok = decode(rawValue); !ok || other != name || found == fits {
 			return "", unclear
-		}
-		if strings.Contains(rawValue, "+") && strings.Contains(strings.ToUpper(rawValue), "%2B") {
-			return "", unclear // The key is neither all pluses nor all spaces.
 		}
 		found = fits
 	}

@@ -18,7 +18,7 @@ var verdicts = map[string]map[string][]string{
 		"no-route": {"/", "/p", "/p/", "/p/9/", "/p/9/reviews", "/P/9", "/q/9", "/x/p/9", "/p?9"},
 		"ambiguous": {
 			"/p/a%2Fb", "/p/a%2fb", "/p/.", "/p/..", "/p/%2e%2E", "/q/../p/9", "/p/9;v=1", "/p/9%3Bv", "/p/9#top", "/p/9?a#b", "//p/9", "/p//9",
-			`/p/9\7`, "/p/9%5C7", "/p/9%00", "/p/9%0A", "/p/50%", "/p/%zz", "/p/caf%E9", "p/9", "*", "http://shop.test/p/9",
+			`/p/9\7`, "/p/9%5C7", "/p/9%00", "/p/9%0A", "/p/50%", "/p/%zz", "/p/caf%E9", "/p/c%2B%2B+book", "p/9", "*", "http://shop.test/p/9",
 		},
 		"unreadable": {"/p/" + strings.Repeat("x", 64<<10+1)},
 	},
