@@ -149,6 +149,14 @@ func (l *Log[R]) RemoveMember(ctx context.Context, name string) error {
 	})
 }
 
+// Addresses returns where the members are, as far as this node knows, and asks none of them.
+func (l *Log[R]) Addresses() (addresses []string) {
+	for _, member := range l.membership.Load().GetMembers() {
+		addresses = append(addresses, member.GetAddress())
+	}
+	return addresses
+}
+
 // Status describes the cluster, asking each node how it is.
 func (l *Log[R]) Status(ctx context.Context) *pb.GetClusterResponse {
 	m := l.membership.Load()

@@ -16,6 +16,14 @@ func (n *Node) Cluster(ctx context.Context) (*pb.GetClusterResponse, error) {
 	return n.log.Status(ctx), nil
 }
 
+// MemberAddresses returns the members' peer addresses without asking them. A node that is starting lists none.
+func (n *Node) MemberAddresses() []string {
+	if !n.serving.Load() {
+		return nil
+	}
+	return n.log.Addresses()
+}
+
 // AddMember makes a place for a node.
 func (n *Node) AddMember(ctx context.Context, name, address string, replica bool) error {
 	if !n.serving.Load() {

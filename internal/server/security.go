@@ -18,7 +18,6 @@ import (
 	"github.com/bloomery-dev/bloomery/internal/certs"
 	"github.com/bloomery-dev/bloomery/internal/cluster"
 	"github.com/bloomery-dev/bloomery/internal/intake"
-	pb "github.com/bloomery-dev/bloomery/proto/bloomery/v1"
 )
 
 // Security says who may use a server. The zero value suits loopback only.
@@ -127,14 +126,8 @@ func (g guard) peerDialOptions() []grpc.DialOption {
 
 func (s *Server) peerOptions(peers []cluster.Peer) []grpc.ServerOption {
 	isNode := func(validFor func(address string) bool) bool {
-		if slices.ContainsFunc(peers, func(p cluster.Peer) bool { return validFor(p.Address) }) {
-			return true
-		}
-		// With a context that has ended, the node lists its members without asking them.
-		ended, cancel := context.WithCancel(context.Background())
-		cancel()
-		status, _ := s.node.Cluster(ended) // A node that is starting lists none.
-		return slices.ContainsFunc(status.GetMembers(), func(m *pb.MemberInfo) bool { return validFor(m.GetAddress()) })
+		return slices.ContainsFunc(peers, func(p cluster.Peer) bool { return validFor(p.Address) }) ||
+			slices.ContainsFunc(s.node.MemberAddresses(), validFor)
 	}
 	return intake.GRPC(s.guard.certs.PeerServer(isNode), func(metadata.MD) bool { return true })
 }
