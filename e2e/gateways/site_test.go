@@ -49,10 +49,14 @@ var gateways = map[string]func(*site) []string{
 	},
 }
 
-func startSite(t *testing.T, gateway, gate string) *site {
+// startSite makes edits, which are pairs of old and new text, to the files from deploy/.
+func startSite(t *testing.T, gateway, gate string, edits ...string) *site {
 	backend := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		w.Header().Set("Backend-Saw", fmt.Sprintf("%s %q %d", r.Method, r.Header.Get("Authorization"), len(body)))
+		if strings.Contains(fmt.Sprint(r.URL, r.Header), gateToken) {
+			t.Errorf("the gate's token reached the backend: %v", r.Header)
+		}
 		if r.URL.Query().Has("private") {
 			http.Error(w, "members only", http.StatusForbidden)
 		}
@@ -62,8 +66,8 @@ func startSite(t *testing.T, gateway, gate string) *site {
 	s.client = &http.Client{Timeout: 10 * time.Second, Transport: new(http.Transport)}
 	t.Cleanup(s.client.CloseIdleConnections)
 	port := func(addr string) string { return addr[strings.LastIndex(addr, ":"):] }
-	s.local = strings.NewReplacer(":8000", port(s.addr), ":8080", port(backend.Listener.Addr().String()),
-		":7421", port(gate), ":7429", port(servertest.FreeAddress(t)), "/etc/traefik", s.dir)
+	s.local = strings.NewReplacer(append(edits, ":8000", port(s.addr), ":8080", port(backend.Listener.Addr().String()),
+		":7421", port(gate), ":7429", port(servertest.FreeAddress(t)), "/etc/traefik", s.dir)...)
 
 	process := servertest.NewProcess(t, gateways[gateway](s)...)
 	process.Env = []string{"XDG_DATA_HOME=" + s.dir, "XDG_CONFIG_HOME=" + s.dir}
