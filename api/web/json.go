@@ -101,6 +101,7 @@ func (a *jsonAPI) vet(next runtime.HandlerFunc) runtime.HandlerFunc {
 			a.refuse(w, r, http.StatusRequestEntityTooLarge, errTooLarge)
 			return
 		}
+		defer awaitTurn(r)()
 		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, wire.MaxMessageBytes))
 		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 			a.refuse(w, r, http.StatusRequestEntityTooLarge, errTooLarge)

@@ -1,7 +1,9 @@
 package web
 
 import (
+	"bufio"
 	"context"
+	"io"
 	"log"
 	"log/slog"
 	"net"
@@ -11,6 +13,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/bloomery-dev/bloomery/internal/intake"
+	"github.com/bloomery-dev/bloomery/proto/wire"
 )
 
 const (
@@ -18,6 +21,9 @@ const (
 	maxHeaderBytes = 256 << 10
 	// requestWeight stands for the copies that reading and decoding a request make.
 	requestWeight = 4
+	// largeBytes is the size from which a body waits for its turn, and peekBytes
+	// the size from which one of unknown length does.
+	largeBytes, peekBytes = 1 << 20, 64 << 10
 )
 
 // limit makes a server count each request, from its first byte until its reply is out.
@@ -32,6 +38,27 @@ func limit(s *http.Server) {
 		if state == http.StateIdle {
 			intake.Of(socket).ReleaseReads()
 		}
+	}
+}
+
+// awaitTurn holds a large body back until there is room for it. Call done after the reply.
+func awaitTurn(r *http.Request) (done func()) {
+	size := r.ContentLength
+	if size < 0 {
+		body := bufio.NewReaderSize(r.Body, peekBytes)
+		r.Body = io.NopCloser(body)
+		if _, err := body.Peek(peekBytes); err == nil {
+			size = wire.MaxMessageBytes
+		}
+	}
+	if size < largeBytes {
+		return func() {}
+	}
+	conn := connOf(r.Context())
+	endTurn := conn.Turn(r.Context(), size*requestWeight)
+	return func() {
+		conn.ReleaseReads()
+		endTurn()
 	}
 }
 

@@ -2,11 +2,13 @@ package intake
 
 import (
 	"bufio"
-	"encoding/binary"
+	"context"
 	"net"
 	"sync"
 
 	"golang.org/x/net/http2"
+
+	"github.com/bloomery-dev/bloomery/proto/wire"
 )
 
 const (
@@ -18,6 +20,8 @@ const (
 	frameCost  = 64
 	// prefixBytes come before each gRPC message.
 	prefixBytes = 5
+	// largeBytes is more than a stream of small messages holds, with its window full.
+	largeBytes = 3 << 19
 )
 
 // meter counts what gRPC buffers for a connection, which gRPC itself neither tells
@@ -33,6 +37,9 @@ type meter struct {
 
 	mu      sync.Mutex
 	streams map[uint32]*stream
+	// large is the stream that has the connection's turn, until endTurn.
+	large   *stream
+	endTurn func()
 }
 
 // stream is the account of one call. Its numbers are guarded by the meter's mu.
@@ -72,10 +79,42 @@ func (m *meter) arriving(frame http2.FrameHeader) {
 		if s := m.streams[frame.StreamID]; s != nil {
 			size := int64(min(frame.Length, maxFrameBytes))
 			s.received, s.overhead = s.received+size, s.overhead+frameCost
-			m.conn.Hold(size + frameCost)
+			if m.conn.Hold(size + frameCost); s.received > largeBytes && m.large == nil {
+				m.awaitTurn(s)
+			}
 		}
 		m.mu.Unlock()
 	}
+}
+
+// awaitTurn stops the connection's reading until there is room for the rest of a
+// message. It gives up mu meanwhile, so that replies go on.
+func (m *meter) awaitTurn(s *stream) {
+	m.mu.Unlock()
+	done := m.conn.Turn(context.Background(), wire.MaxMessageBytes)
+	m.mu.Lock()
+	if m.large, m.endTurn = s, done; s.ended || s.received <= largeBytes {
+		m.passTurn(s)
+	}
+}
+
+// passTurn ends the turn of s, if it has one. The caller holds mu.
+func (m *meter) passTurn(s *stream) {
+	if m.large == s {
+		m.large = nil
+		m.endTurn()
+	}
+}
+
+// Close ends the turn too: the streams of a broken connection have no last frame.
+func (m *meter) Close() error {
+	err := m.Conn.Close()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.large != nil {
+		m.passTurn(m.large)
+	}
+	return err
 }
 
 func (m *meter) leaving(frame http2.FrameHeader) {
@@ -107,6 +146,7 @@ func (m *meter) end(id uint32) {
 		delete(m.streams, id)
 		s.ended = true
 		m.conn.Release(s.fixed + s.received + s.overhead + s.unsent)
+		m.passTurn(s)
 	}
 }
 
@@ -116,6 +156,7 @@ func (s *stream) handled(size int) {
 	defer s.meter.mu.Unlock()
 	if !s.ended {
 		s.meter.conn.Release(take(&s.received, int64(prefixBytes+size)) + take(&s.overhead, s.overhead))
+		s.meter.passTurn(s)
 	}
 }
 
@@ -133,28 +174,4 @@ func take(from *int64, most int64) int64 {
 	taken := min(*from, most)
 	*from -= taken
 	return taken
-}
-
-// frames finds the frame headers in one direction of a connection, however it is cut up.
-type frames struct {
-	skip, have int
-	header     [9]byte
-}
-
-func (f *frames) scan(data []byte, found func(http2.FrameHeader)) {
-	for len(data) > f.skip {
-		n := copy(f.header[f.have:], data[f.skip:])
-		data, f.skip, f.have = data[f.skip+n:], 0, f.have+n
-		if f.have == len(f.header) {
-			frame := http2.FrameHeader{
-				Length:   binary.BigEndian.Uint32(f.header[:]) >> 8,
-				Type:     http2.FrameType(f.header[3]),
-				Flags:    http2.Flags(f.header[4]),
-				StreamID: binary.BigEndian.Uint32(f.header[5:]) &^ (1 << 31),
-			}
-			f.skip, f.have = int(frame.Length), 0
-			found(frame)
-		}
-	}
-	f.skip -= len(data)
 }

@@ -1,6 +1,6 @@
 // Package intake bounds the connections that clients keep open, and the bytes
-// that they make the server hold. At a bound it closes the connection that
-// least deserves its place, so that newcomers and small requests get through.
+// that they make the server hold. Large requests take turns. At a bound it closes the
+// connection that least deserves its place, so that newcomers and small requests get through.
 package intake
 
 import (
@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/sys/unix"
 	"golang.org/x/time/rate"
 )
@@ -40,6 +41,7 @@ type Pool struct {
 	logger  *slog.Logger
 	created time.Time
 	held    atomic.Int64
+	turns   *semaphore.Weighted
 
 	mu                sync.Mutex
 	conns             map[*Conn]struct{}
@@ -48,7 +50,7 @@ type Pool struct {
 
 // NewPool returns a pool without ports.
 func NewPool(limits Limits, logger *slog.Logger) *Pool {
-	p := &Pool{limits: limits, logger: logger, created: time.Now(), conns: map[*Conn]struct{}{}}
+	p := &Pool{limits: limits, logger: logger, created: time.Now(), turns: semaphore.NewWeighted(limits.Bytes / 2), conns: map[*Conn]struct{}{}}
 	p.fullLog.Interval, p.heavyLog.Interval = time.Minute, time.Minute
 	return p
 }
