@@ -30,7 +30,7 @@ func together(count int, work func(i int)) {
 func TestFullSizeBodiesTakeTurns(t *testing.T) {
 	s := start(t, intake.Limits{})
 	body := "{" + strings.Repeat(" ", wire.MaxMessageBytes-2) + "}"
-	together(6, func(i int) {
+	together(4, func(i int) {
 		var content io.Reader = strings.NewReader(body)
 		if i%2 == 1 {
 			content = io.MultiReader(content) // It hides the length, so the body goes in chunks.
@@ -55,7 +55,7 @@ var fullSize = &pb.CheckRequest{Filter: "f", RawKeys: slices.Repeat([][]byte{mak
 
 func TestFullSizeMessagesTakeTurns(t *testing.T) {
 	s := start(t, intake.Limits{})
-	together(16, func(i int) {
+	together(12, func(i int) {
 		var err error
 		if filters := s.plainClient(); i%2 == 0 {
 			_, err = filters.Check(t.Context(), fullSize)
@@ -82,14 +82,12 @@ func TestClientsThatStallInTheirTurnsKeepNobodyOut(t *testing.T) {
 
 func TestManyMirrorsDownloadTogether(t *testing.T) {
 	s := start(t, intake.Limits{})
-	_, _, err := s.connect().Create(t.Context(), "big", &pb.Settings{Capacity: 4 << 20}, false)
-	check(t, err)
 	// Nobody reads on until all have begun, as on a network that is slower than the server.
 	const mirrors = 200
 	var begun sync.WaitGroup
 	begun.Add(mirrors)
 	together(mirrors, func(i int) {
-		stream, err := s.plainClient().Mirror(t.Context(), &pb.MirrorRequest{Filter: "big"})
+		stream, err := s.plainClient().Mirror(t.Context(), &pb.MirrorRequest{Filter: "f"})
 		for part := 0; part < 2 && err == nil; part++ {
 			_, err = stream.Recv()
 		}

@@ -6,9 +6,12 @@ import (
 	"time"
 )
 
-// turnTime is the longest that a request waits for its turn, and that it keeps
-// one: so clients that stall in theirs only delay other large requests.
-const turnTime = 5 * time.Second
+const (
+	// turnTime is the longest that a request keeps its turn, so that one which stalls only delays the others.
+	turnTime = 5 * time.Second
+	// turnWait is when a request goes on without a turn, before a keepalive gives its connection up.
+	turnWait = 20 * time.Second
+)
 
 // Turn waits until half of the pool has room for a large request, so that a crowd
 // of them is read one after another and none is closed for the others' bytes.
@@ -18,7 +21,7 @@ func (c *Conn) Turn(ctx context.Context, bytes int64) (done func()) {
 		return func() {}
 	}
 	defer c.Touch() // It has been waiting, not stalled.
-	ctx, cancel := context.WithTimeout(ctx, turnTime)
+	ctx, cancel := context.WithTimeout(ctx, turnWait)
 	defer cancel()
 	turns := c.port.pool.turns
 	if turns.Acquire(ctx, bytes) != nil {
