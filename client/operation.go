@@ -36,7 +36,7 @@ const writeBytes = wire.MaxMessageBytes - 1<<10
 var operations = [...]operation{
 	opCheck: {
 		method: pb.FilterService_CheckStream_FullMethodName, merges: true, partBytes: batchBytes,
-		eagerBytes: 4 << 10,
+		eagerBytes: 1 << 10,
 		newReader:  readerOf[pb.CheckStreamResponse](readCheck),
 	},
 	opAdd: {

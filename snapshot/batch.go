@@ -1,8 +1,6 @@
 package snapshot
 
 import (
-	"encoding/binary"
-
 	bolt "go.etcd.io/bbolt"
 
 	storage "github.com/bloomery-dev/bloomery/proto/bloomery/storage/v1"
@@ -13,6 +11,8 @@ const (
 	// transactionBytes bounds the memory of a transaction, and how long it keeps
 	// other writers and the log's fsync waiting.
 	transactionBytes = 4 << 20
+	// busyTransactionBytes is the bound while checks arrive: a commit cannot yield.
+	busyTransactionBytes = 256 << 10
 	// transactionChunks bounds its time: bbolt splits a page only at the commit,
 	// so inserts into one page take time by the square of their number.
 	transactionChunks = 2048
@@ -57,8 +57,11 @@ func (b *Batch) put(blob blobKey, number uint32, value []byte) error {
 	from := len(b.arena)
 	b.arena = append(b.arena, value...)
 	b.chunks = append(b.chunks, pendingChunk{blob, number, b.arena[from:]})
-	b.store.yield()
-	if len(b.arena) >= transactionBytes || len(b.chunks) >= transactionChunks {
+	limit := transactionBytes
+	if b.store.yield() {
+		limit = busyTransactionBytes
+	}
+	if len(b.arena) >= limit || len(b.chunks) >= transactionChunks {
 		return b.Flush()
 	}
 	return nil
@@ -77,7 +80,7 @@ func (b *Batch) Flush() error {
 			if err != nil {
 				return err
 			}
-			if err := bucket.Put(binary.BigEndian.AppendUint32(nil, chunk.number), chunk.value); err != nil {
+			if err := bucket.Put(chunkKey(chunk.number), chunk.value); err != nil {
 				return err
 			}
 		}

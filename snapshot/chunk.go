@@ -16,7 +16,7 @@ import (
 // ledger check just the little that it reads.
 const (
 	// ChunkSize is the size of every chunk of a blob but the last.
-	ChunkSize     = 256 << 10
+	ChunkSize     = 64 << 10
 	blockSize     = 512
 	maxChunkValue = ChunkSize + 4*ChunkSize/blockSize
 )
@@ -59,11 +59,13 @@ func seal(key blobKey, number uint32, data []byte) []byte {
 	return data
 }
 
+func chunkKey(number uint32) []byte { return binary.BigEndian.AppendUint32(nil, number) }
+
 func chunkValue(bucket *bolt.Bucket, number uint32) []byte {
 	if bucket == nil {
 		return nil
 	}
-	return bucket.Get(binary.BigEndian.AppendUint32(nil, number))
+	return bucket.Get(chunkKey(number))
 }
 
 func eachBlob(tx *bolt.Tx, visit func(blobKey)) {

@@ -111,7 +111,7 @@ func (l *Ledger) MergeInto(merge *Merge, store *Store, column int) {
 	}
 	for i, hashes := range [][]uint64{plus, minus} {
 		ascending := make([]uint64, len(hashes))
-		SortHashes(ascending, hashes, store.yield)
+		SortHashes(ascending, hashes, store.Yield)
 		merge.Add(SliceSource(ascending), column, int64(1-2*i))
 	}
 }

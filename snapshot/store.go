@@ -31,7 +31,7 @@ const mapSize = 64 << 30
 // a time may call Commit or Sweep.
 type Store struct {
 	db    *bolt.DB
-	yield func()
+	yield func() (busy bool)
 
 	// Repaired says what was wrong with the file's structure when it was opened,
 	// if anything. The blobs that could be read were then copied to a new file.
@@ -48,9 +48,10 @@ type Store struct {
 }
 
 // Open opens or creates the store and returns its manifest, which is nil for a
-// new store. Long work calls yield between short slices. A file that Open
+// new store. Long work calls yield between short slices, and takes smaller
+// steps while that says that checks are arriving. A file that Open
 // refuses is left untouched.
-func Open(path string, yield func()) (*Store, *storage.Manifest, error) {
+func Open(path string, yield func() (busy bool)) (*Store, *storage.Manifest, error) {
 	s := &Store{yield: yield, holds: map[*Hold]struct{}{}, named: map[blobKey]struct{}{}}
 	var manifest *storage.Manifest
 	_, err := os.Stat(path)
@@ -73,6 +74,9 @@ func Open(path string, yield func()) (*Store, *storage.Manifest, error) {
 	}
 	return s, manifest, nil
 }
+
+// Unhurried is the yield of a store that no checks run beside.
+func Unhurried() bool { return false }
 
 // Close closes the file, once every read has ended.
 func (s *Store) Close() error { return s.db.Close() }
@@ -107,7 +111,7 @@ func replace(path string, fill func(*Store) error) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(fill(&Store{db: db, yield: func() {}}), db.Close()); err != nil {
+	if err := errors.Join(fill(&Store{db: db, yield: Unhurried}), db.Close()); err != nil {
 		return err
 	}
 	if err := os.Rename(temporary, path); err != nil {

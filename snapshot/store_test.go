@@ -24,7 +24,7 @@ func must(t testing.TB, err error) {
 
 func newStore(t testing.TB) (*Store, string) {
 	path := filepath.Join(t.TempDir(), "store.db")
-	s, _, err := Open(path, func() {})
+	s, _, err := Open(path, Unhurried)
 	must(t, err)
 	t.Cleanup(func() { _ = s.Close() })
 	return s, path
@@ -64,16 +64,17 @@ func TestBlobsOfEverySizeReadBack(t *testing.T) {
 
 func TestSweepSparesWhatIsNamedOrHeld(t *testing.T) {
 	s, _ := newStore(t)
+	s.yield = func() bool { return true }
 	var blobs [4]*storage.Blob
 	for i := range blobs {
-		blobs[i], _ = randomBlob(t, s, 5000)
+		blobs[i], _ = randomBlob(t, s, 5000+i*busySweepChunks*ChunkSize*3/4)
 	}
 	must(t, s.Commit(naming(blobs[0])))
 	group, single := s.HoldGroup(blobs[1].GetGroup()), s.HoldBlobs(slices.Values(blobs[2:3]))
 	for _, want := range [][4]bool{{true, true, true, false}, {true, false, false, false}} {
 		must(t, s.Sweep())
 		for i, blob := range blobs {
-			if readable(s, blob) != want[i] {
+			if first := (&storage.Blob{Group: blob.GetGroup(), Number: blob.GetNumber(), Size: min(blob.GetSize(), ChunkSize)}); readable(s, blob) != want[i] || readable(s, first) != want[i] {
 				t.Errorf("blob %d readable: %v", i, !want[i])
 			}
 		}
@@ -91,7 +92,7 @@ func TestTheManifestSurvivesDamageToOneCopy(t *testing.T) {
 		data, err := os.ReadFile(path)
 		must(t, err)
 		must(t, os.WriteFile(path, bytes.Replace(data, []byte("a filter's"), []byte("A filter's"), 1), 0o600))
-		s, found, err := Open(path, func() {})
+		s, found, err := Open(path, Unhurried)
 		if (err == nil) != survives || survives && found.GetFilters()[0].GetName() != manifest.Filters[0].Name {
 			t.Fatalf("with a good copy: %v; got error %v", survives, err)
 		}
@@ -111,7 +112,7 @@ func TestANewerFormatIsRefusedUntouched(t *testing.T) {
 	must(t, errors.Join(err, batch.Flush(), s.switchTo([2]*storage.Blob{blob, blob}), s.Close()))
 	before, err := os.ReadFile(path)
 	must(t, err)
-	if _, _, err := Open(path, func() {}); !errors.Is(err, ErrNewerFormat) {
+	if _, _, err := Open(path, Unhurried); !errors.Is(err, ErrNewerFormat) {
 		t.Errorf("got %v", err)
 	}
 	if after, _ := os.ReadFile(path); !bytes.Equal(before, after) {
@@ -131,7 +132,7 @@ func TestAFileWithABrokenPageIsCopiedAndKeepsTheRest(t *testing.T) {
 	must(t, os.WriteFile(path, file, 0o600))
 
 	for _, repaired := range []bool{true, false} {
-		s, _, err = Open(path, func() {})
+		s, _, err = Open(path, Unhurried)
 		must(t, err)
 		if (s.Repaired != nil) != repaired || !readable(s, kept) || !readable(s, unnamed) || readable(s, hurt) {
 			t.Errorf("repaired: %v; readable: %v, %v, %v", s.Repaired, readable(s, kept), readable(s, unnamed), readable(s, hurt))
@@ -177,7 +178,7 @@ func FuzzOpen(f *testing.F) {
 		damaged, path := bytes.Clone(whole), filepath.Join(t.TempDir(), "store.db")
 		copy(damaged[int(at)%len(whole):], patch)
 		must(t, os.WriteFile(path, damaged, 0o600))
-		s, _, err := Open(path, func() {})
+		s, _, err := Open(path, Unhurried)
 		if err != nil {
 			return
 		}
@@ -204,7 +205,7 @@ func TestACycleOfPagesIsDamage(t *testing.T) {
 	binary.LittleEndian.PutUint64(file[root*uint64(os.Getpagesize())+pageHeader+8:], root)
 	must(t, os.WriteFile(path, file, 0o600))
 
-	s, _, err = Open(path, func() {})
+	s, _, err = Open(path, Unhurried)
 	must(t, err)
 	defer s.Close()
 	if s.Repaired == nil || readable(s, hurt) {

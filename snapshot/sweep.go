@@ -1,7 +1,9 @@
 package snapshot
 
 import (
+	"encoding/binary"
 	"iter"
+	"math"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -43,16 +45,39 @@ func (h *Hold) Release() {
 
 // Sweep deletes every blob that is neither named by the manifest nor held. The
 // file does not shrink: later blobs take the room.
-func (s *Store) Sweep() error {
-	return s.update(func(tx *bolt.Tx) error {
-		for key := range s.garbage(tx) {
-			if err := tx.DeleteBucket(key[:]); err != nil {
-				return err
-			}
-			s.yield()
+func (s *Store) Sweep() (err error) {
+	for more := true; more && err == nil; {
+		// bbolt frees each page by itself, which for a large blob takes too long to do at once.
+		budget := math.MaxInt
+		if s.yield() {
+			budget = busySweepChunks
 		}
-		return nil
-	})
+		err = s.update(func(tx *bolt.Tx) (err error) {
+			more, err = s.sweep(tx, budget)
+			return err
+		})
+	}
+	return err
+}
+
+const busySweepChunks = 128
+
+// sweep deletes garbage, but stops after cutting budget chunks off a larger blob.
+func (s *Store) sweep(tx *bolt.Tx, budget int) (more bool, err error) {
+	for key := range s.garbage(tx) {
+		bucket := tx.Bucket(key[:])
+		if last, _ := bucket.Cursor().Last(); len(last) == 4 && int(binary.BigEndian.Uint32(last)) >= budget {
+			for number, left := binary.BigEndian.Uint32(last), budget; left > 0 && err == nil; number, left = number-1, left-1 {
+				err = bucket.Delete(chunkKey(number))
+			}
+			return true, err
+		}
+		if err := tx.DeleteBucket(key[:]); err != nil {
+			return false, err
+		}
+		s.yield()
+	}
+	return false, nil
 }
 
 func (s *Store) garbage(tx *bolt.Tx) map[blobKey]struct{} {

@@ -11,7 +11,7 @@ import (
 )
 
 func newCatalog(t testing.TB) func() *Catalog {
-	store, _, err := snapshot.Open(filepath.Join(t.TempDir(), "store.db"), func() {})
+	store, _, err := snapshot.Open(filepath.Join(t.TempDir(), "store.db"), snapshot.Unhurried)
 	if err != nil {
 		t.Fatal(err)
 	}

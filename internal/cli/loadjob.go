@@ -76,13 +76,13 @@ func (j *loadJob) transfer(ctx context.Context) (*loadSummary, error) {
 	return j.summarize(ctx, read, report), nil
 }
 
-// read sends the keys of the export. For files the load begins only with the first
-// good keys, so that a wrong flag creates and pauses nothing. A pipe or a database
-// may be slow to give any, and its load begins at once.
+// read sends the keys of the export. The load begins only with the first good keys,
+// so that a wrong flag, table or password creates and pauses nothing. A pipe's
+// keys can sit in a buffer for long, and its load begins at once.
 func (j *loadJob) read(ctx context.Context) (export.Summary, error) {
 	reading, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	if j.source.Size() < 0 {
+	if j.source.Piped() {
 		if err := j.begin(ctx, stop); err != nil {
 			return export.Summary{}, err
 		}

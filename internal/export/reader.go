@@ -93,6 +93,14 @@ func (r *Reader) Size() int64 {
 	return total
 }
 
+// Piped reports whether a source is standard input or another pipe.
+func (r *Reader) Piped() bool {
+	return slices.ContainsFunc(r.sources, func(src source) bool {
+		_, isFile := src.(*file)
+		return isFile && src.size() < 0
+	})
+}
+
 // Position returns how many bytes of the sources were consumed. It may be called during Read.
 func (r *Reader) Position() int64 { return r.position.Load() }
 

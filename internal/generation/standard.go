@@ -3,6 +3,7 @@ package generation
 import (
 	"errors"
 	"hash"
+	"runtime"
 
 	"github.com/bloomery-dev/bloomery/filter"
 	storage "github.com/bloomery-dev/bloomery/proto/bloomery/storage/v1"
@@ -188,6 +189,9 @@ func (g *Standard) copyLayer(i int) snapshot.Save {
 	through := g.stored[i].redoTo
 	layers, copyPart := g.Image()
 	return func(batch *snapshot.Batch) (func(), error) {
+		// bbolt leaves as much garbage as it writes, and each collection delays some
+		// checks. These bytes are never used, and make collections rarer meanwhile.
+		defer runtime.KeepAlive(make([]byte, min(filter.Shape{Lines: layers[i].GetLines()}.Bytes()/12, 96<<20)))
 		w := batch.Create()
 		err := EachChunk(layers, i, copyPart, func(chunk []byte) error {
 			_, err := w.Write(chunk)

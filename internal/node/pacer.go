@@ -8,6 +8,8 @@ import (
 const (
 	// workSlice is how long background work runs between two pauses.
 	workSlice = 200 * time.Microsecond
+	minPause  = 20 * time.Microsecond
+	maxPause  = 500 * time.Microsecond
 	// checksLinger is how long after a check more of them are expected.
 	checksLinger = 50 * time.Millisecond
 )
@@ -28,16 +30,18 @@ func (p *pacer) sawCheck() {
 	}
 }
 
-func (p *pacer) yield() {
+func (p *pacer) yield() (busy bool) {
 	now := int64(time.Since(epoch))
 	if now < p.sliceEnds.Load() {
-		return
+		return now < p.busyUntil.Load()
 	}
 	if p.checked.Swap(false) {
 		p.busyUntil.Store(now + int64(checksLinger))
 	}
-	if now < p.busyUntil.Load() {
-		time.Sleep(20 * time.Microsecond)
+	if busy = now < p.busyUntil.Load(); busy {
+		// After a step that overran its slice, more checks have gathered.
+		time.Sleep(min(minPause+time.Duration(now-p.sliceEnds.Load()), maxPause))
 	}
 	p.sliceEnds.Store(int64(time.Since(epoch) + workSlice))
+	return busy
 }

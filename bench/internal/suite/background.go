@@ -27,7 +27,7 @@ func (s suites) background() []harness.Cell {
 			server, file := s.Empty(t), s.File(t, base)
 			return s.disturbed(t, server, base, func() harness.Figures {
 				// The command line shares the checkers' core, and must not be what delays them.
-				command := append([]string{"nice", "-n", "19"}, server.LoadCommand("rebuild", base, file)...)
+				command := append([]string{"chrt", "--idle", "0"}, server.LoadCommand("rebuild", base, file)...)
 				return harness.Timed(base.Keys, func() { harness.Check(s.Start(t, s.LoadCore, command...).Wait(t)) })
 			})
 		},
