@@ -35,10 +35,12 @@ func (s suites) background() []harness.Cell {
 		Name: "background/snapshot", About: fmt.Sprintf("10,000 checks and as many adds a second during a snapshot; %v", large),
 		Goals: []harness.Goal{quick, harness.AtMost(harness.AddedMemory, 0.25)}, Long: true,
 		Setup: func(t *harness.T) []harness.Side {
-			server, round := s.Empty(t), 0
+			server, round, atRest := s.Empty(t), 0, 0.0
 			return s.disturbed(t, server, large, func() harness.Figures {
-				round++
-				return snapshotUnderWrites(t, server, large, large.Keys+round*writesPerRound)
+				if round++; round == 1 {
+					atRest = server.Memory()
+				}
+				return snapshotUnderWrites(t, server, large, large.Keys+round*writesPerRound, atRest)
 			})
 		},
 	}, job("background/disk", fmt.Sprintf("the data folder over 30 rebuilds; growth is of the last ten's peak over the ten's before; %v", nightly),
@@ -88,19 +90,19 @@ func (s suites) idle(t *harness.T) func() harness.Figures {
 
 const writesPerRound = 300_000
 
-func snapshotUnderWrites(t *harness.T, server *rig.Server, d load.Dataset, first int) (figures harness.Figures) {
+func snapshotUnderWrites(t *harness.T, server *rig.Server, d load.Dataset, first int, atRest float64) (figures harness.Figures) {
 	const batch = 10
 	adds := server.Adds()
 	adds.After = nil
 	// A filter that has not changed would not be written.
 	change := load.Loop{Target: adds, Pool: d.Sequence(batch, first, 1), Callers: 1}
 	harness.Must(change.Finish(t))
-	pool, before, peak := d.Sequence(batch, first+batch, writesPerRound/batch-1), server.Memory(), 0.0
+	pool, peak := d.Sequence(batch, first+batch, writesPerRound/batch-1), 0.0
 	during(t, func() { figures = harness.Timed(0, server.Snapshot) }, func(done <-chan struct{}) error {
 		_, err := load.Open(t, adds, pool, steadyRate/batch, done)
 		return err
 	}, watchPeak(server.Process, "RssAnon", &peak))
-	figures[harness.Memory], figures[harness.AddedMemory] = peak, peak/before-1
+	figures[harness.Memory], figures[harness.AddedMemory] = peak, peak/atRest-1
 	return figures
 }
 
