@@ -43,7 +43,7 @@ func (r *Reader) readBlocks(blob *storage.Blob, offset uint64, dst []byte, place
 		if len(value) != size+4*blocksIn(size) {
 			return errMissingChunk
 		}
-		if len(dst) > blockSize {
+		if len(dst) > os.Getpagesize() { // A smaller value may be a copy on the heap.
 			readAhead(value)
 		}
 		copy(dst, value[from:size])
