@@ -10,7 +10,6 @@ import (
 
 	"github.com/bloomery-dev/bloomery/internal/cluster"
 	storage "github.com/bloomery-dev/bloomery/proto/bloomery/storage/v1"
-	"github.com/bloomery-dev/bloomery/snapshot"
 )
 
 // When a snapshot is taken, by the backlog: what it would free of the log or of memory.
@@ -194,7 +193,7 @@ func (n *Node) checkpoint(committed func(*storage.Manifest)) error {
 
 // mend reports whether err was damage in the store that nothing relies on any more.
 func (n *Node) mend(err error) bool {
-	if _, damaged := errors.AsType[*snapshot.DamageError](err); !damaged || !n.catalog.Mend(err) {
+	if !n.catalog.Mend(err) {
 		return false
 	}
 	defer n.wantSnapshot()

@@ -47,10 +47,11 @@ func (n *Node) write(ctx context.Context, writes []Write, remove bool) {
 	}
 	defer n.memory.done(cost)
 
+	n.tryWrites(ctx, all, remove)
 	// A name that was not found may be news that has not reached this node, or
 	// have been dropped and created again while the entry was on its way.
 	var again []*Write
-	for _, w := range n.tryWrites(ctx, all, remove) {
+	for _, w := range all {
 		if notFound(w.Err) {
 			again = append(again, w)
 		}
@@ -71,7 +72,7 @@ func fail(writes []*Write, err error) {
 	}
 }
 
-func (n *Node) tryWrites(ctx context.Context, writes []*Write, remove bool) []*Write {
+func (n *Node) tryWrites(ctx context.Context, writes []*Write, remove bool) {
 	command := new(storage.Command)
 	var sent []*Write
 	for _, w := range writes {
@@ -81,14 +82,13 @@ func (n *Node) tryWrites(ctx context.Context, writes []*Write, remove bool) []*W
 		}
 	}
 	if len(sent) == 0 {
-		return writes
+		return
 	}
 	results, err := n.proposeWrites(ctx, command)
 	fail(sent, err)
 	for i, result := range results {
 		sent[i].Flags, sent[i].Err = result.Flags, n.passOn(result.Err, pb.Reason_REASON_UNCONFIRMED)
 	}
-	return writes
 }
 
 func (n *Node) proposeWrites(ctx context.Context, command *storage.Command) ([]catalog.WriteResult, error) {

@@ -49,6 +49,3 @@ func (r *Receiver[M, P]) Receive(stream interface{ RecvMsg(any) error }) (P, err
 	}
 	return r.message, nil
 }
-
-// Size is the encoded size of the message last received.
-func (r *Receiver[M, P]) Size() int { return len(r.frame) }
