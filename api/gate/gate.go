@@ -5,6 +5,7 @@ package gate
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"slices"
@@ -62,7 +63,7 @@ type ruling struct {
 	status int
 }
 
-// decide answers, counts and logs every question.
+// decide answers and counts every question, and logs now and then why some pass.
 func (g *Gate) decide(ctx context.Context, q *question) ruling {
 	var r ruling
 	r.verdict, r.why = g.judge(ctx, q)
@@ -73,11 +74,11 @@ func (g *Gate) decide(ctx context.Context, q *question) ruling {
 		g.stopped.Add(1)
 	case !r.verdict.stops() && r.verdict != Maybe:
 		g.logs[r.verdict].Do(func() {
-			level, details := slog.LevelInfo, []any{"verdict", r.verdict.String(), "filter", clip(q.filter), "total", count}
+			level, logger := slog.LevelInfo, g.logger.With("verdict", r.verdict.String(), "filter", fmt.Sprintf("%.200s", q.filter), "total", count)
 			if r.why != "" {
-				level, details = slog.LevelWarn, append(details, "why", r.why)
+				level, logger = slog.LevelWarn, logger.With("why", r.why)
 			}
-			g.logger.Log(ctx, level, "the gate let a request through unjudged", details...)
+			logger.Log(ctx, level, "the gate let a request through unjudged")
 		})
 	}
 	return r
@@ -139,6 +140,3 @@ func verdictOf(err error) Verdict {
 		return Unproven
 	}
 }
-
-// clip shortens a caller's text for a message.
-func clip(text string) string { return text[:min(len(text), 200)] }

@@ -16,6 +16,7 @@ import (
 	auth "github.com/envoyproxy/go-control-plane/envoy/service/auth/v3"
 
 	"github.com/bloomery-dev/bloomery/api/gate"
+	"github.com/bloomery-dev/bloomery/filter"
 	"github.com/bloomery-dev/bloomery/internal/node"
 	"github.com/bloomery-dev/bloomery/internal/server"
 	"github.com/bloomery-dev/bloomery/internal/server/servertest"
@@ -73,8 +74,8 @@ func TestCountsAndLogs(t *testing.T) {
 		want(t, g, question("/gate/text"+parameters+"&token=secret", "GET", "/p/7"), http.StatusNoContent, "misconfigured")
 	}
 	counts := maps.Collect(g.Counts())
-	maps.DeleteFunc(counts, func(_ gate.Verdict, count uint64) bool { return count == 0 })
-	wanted := map[gate.Verdict]uint64{gate.Absent: 2 * rounds, gate.UnknownFilter: rounds, gate.Ambiguous: rounds, gate.Misconfigured: rounds}
+	maps.DeleteFunc(counts, func(_ string, count uint64) bool { return count == 0 })
+	wanted := map[string]uint64{"absent": 2 * rounds, "unknown-filter": rounds, "ambiguous": rounds, "misconfigured": rounds}
 	if !maps.Equal(counts, wanted) || g.Stopped() != rounds {
 		t.Errorf("counted %v, and %d stops", counts, g.Stopped())
 	}
@@ -134,8 +135,9 @@ func FuzzRealKeysPass(f *testing.F) {
 		f.Add(key, "/p/:key/*")
 	}
 	f.Fuzz(func(t *testing.T, key, otherRoute string) {
+		key = key[:min(len(key), filter.MaxKeyBytes)]
 		if _, err := filters.Add(t.Context(), &pb.AddRequest{Filter: "f", RawKeys: [][]byte{[]byte(key)}}); err != nil {
-			return // It is too long to be a key.
+			t.Fatal(err)
 		}
 		for _, target := range []string{"/p/" + url.PathEscape(key), "/q?id=" + url.QueryEscape(key)} {
 			w := httptest.NewRecorder()

@@ -5,10 +5,11 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"sync"
 )
 
 // placeholder finds :key in a segment or a parameter's value, with the text around it.
-var placeholder = regexp.MustCompile(`^([^:]*):key(\W[^:]*)?$`)
+var placeholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([^:]*):key(\W[^:]*)?$`) })
 
 // route is a pattern such as /shops/:shop/products/:key.json, /products/:key/* or /item?id=:key.
 type route struct {
@@ -40,16 +41,17 @@ const (
 )
 
 func parseRoute(pattern string) (r route, err error) {
-	path, query, _ := strings.Cut(pattern, "?")
-	if path, r.open = strings.CutSuffix(path, "/*"); !strings.HasPrefix(pattern, "/") {
+	if !strings.HasPrefix(pattern, "/") {
 		return r, errors.New("must begin with /")
 	}
+	path, query, _ := strings.Cut(pattern, "?")
+	path, r.open = strings.CutSuffix(path, "/*")
 	if strings.Contains(path+query, "*") {
 		return r, errors.New("may have * only as its last segment: use :name for any one segment")
 	}
 	keys := 0
 	parsePart := func(text string) part {
-		if around := placeholder.FindStringSubmatch(text); around != nil {
+		if around := placeholder().FindStringSubmatch(text); around != nil {
 			keys, r.prefix, r.suffix = keys+1, around[1], around[2]
 			return part{kind: keyPart}
 		}

@@ -28,7 +28,7 @@ func parseRules(parameters url.Values) (rules, error) {
 	for _, name := range slices.Sorted(maps.Keys(parameters)) {
 		values := parameters[name]
 		if len(values) > 1 && name != "route" && name != "except" {
-			return rules{}, fmt.Errorf("the parameter %q is repeated: give it once", clip(name))
+			return rules{}, fmt.Errorf("the parameter %.200q is repeated: give it once", name)
 		}
 		for _, value := range values {
 			if err := r.set(name, value); err != nil {
@@ -47,7 +47,7 @@ func (r *rules) set(name, value string) (err error) {
 	case "route":
 		parsed, err := parseRoute(value)
 		if err != nil {
-			return fmt.Errorf("the route %q %w", clip(value), err)
+			return fmt.Errorf("the route %.200q %w", value, err)
 		}
 		r.routes = append(r.routes, parsed)
 	case "except":
@@ -69,7 +69,7 @@ func (r *rules) set(name, value string) (err error) {
 			return errors.New("the parameter invalid must be deny or pass")
 		}
 	default:
-		return fmt.Errorf("the parameter %q is unknown: there are route, except, deny, shadow and invalid", clip(name))
+		return fmt.Errorf("the parameter %.200q is unknown: there are route, except, deny, shadow and invalid", name)
 	}
 	return nil
 }

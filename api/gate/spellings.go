@@ -5,16 +5,17 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/bloomery-dev/bloomery/filter"
 	"github.com/bloomery-dev/bloomery/proto/wire"
 )
 
-var formatSuffix = regexp.MustCompile(`^\.\w{1,12}$`)
+var formatSuffix = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\.\w{1,12}$`) })
 
 // withoutFormat turns 42.json into 42.
 func withoutFormat(key string) string {
-	if dot := strings.LastIndexByte(key, '.'); dot > 0 && formatSuffix.MatchString(key[dot:]) {
+	if dot := strings.LastIndexByte(key, '.'); dot > 0 && formatSuffix().MatchString(key[dot:]) {
 		return key[:dot]
 	}
 	return key

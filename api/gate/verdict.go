@@ -33,11 +33,11 @@ func (v Verdict) String() string { return verdictNames[v] }
 
 func (v Verdict) stops() bool { return v == Absent || v == Invalid }
 
-// Counts yields how many requests have had each verdict, in shadow or not.
-func (g *Gate) Counts() iter.Seq2[Verdict, uint64] {
-	return func(yield func(Verdict, uint64) bool) {
+// Counts yields the name of each verdict, and how many requests have had it, in shadow or not.
+func (g *Gate) Counts() iter.Seq2[string, uint64] {
+	return func(yield func(string, uint64) bool) {
 		for v := range verdictCount {
-			if !yield(v, g.counts[v].Load()) {
+			if !yield(v.String(), g.counts[v].Load()) {
 				return
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"path"
@@ -17,7 +18,6 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/dynamicpb"
 
-	"github.com/bloomery-dev/bloomery/api/gate"
 	"github.com/bloomery-dev/bloomery/api/resp"
 	pb "github.com/bloomery-dev/bloomery/proto/bloomery/v1"
 	"github.com/bloomery-dev/bloomery/proto/wire"
@@ -203,9 +203,7 @@ func TestTheGatePassesAndCountsWhomItDenies(t *testing.T) {
 		check(t, err)
 		return judge(reply.GetDynamicMetadata().GetFields()["verdict"].GetStringValue(), reply.GetStatus().GetCode() != 0)
 	})
-	for verdict, count := range s.Gate().Counts() {
-		if verdict == gate.Denied && count != passed {
-			t.Errorf("%d are counted, of %d", count, passed)
-		}
+	if count := maps.Collect(s.Gate().Counts())["denied"]; count != passed {
+		t.Errorf("%d are counted, of %d", count, passed)
 	}
 }

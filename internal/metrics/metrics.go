@@ -2,6 +2,7 @@
 package metrics
 
 import (
+	"iter"
 	"log/slog"
 	"net/http"
 
@@ -9,7 +10,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/bloomery-dev/bloomery/api/gate"
 	"github.com/bloomery-dev/bloomery/internal/metrics/survey"
 	"github.com/bloomery-dev/bloomery/internal/node"
 )
@@ -23,7 +23,14 @@ type Sources struct {
 	Meter   *Meter
 	Vitals  func() node.Vitals
 	Survey  func() *survey.Survey
-	Gate    *gate.Gate
+	Gate    Gate
+}
+
+// Gate counts the requests that gateways ask about.
+type Gate interface {
+	// Counts yields every verdict's name and count.
+	Counts() iter.Seq2[string, uint64]
+	Stopped() uint64
 }
 
 // Handler serves the metrics from a registry of its own. It checks no token.

@@ -3,7 +3,6 @@ package metrics
 import (
 	"strings"
 
-	"github.com/bloomery-dev/bloomery/api/gate"
 	"github.com/bloomery-dev/bloomery/internal/node"
 	pb "github.com/bloomery-dev/bloomery/proto/bloomery/v1"
 )
@@ -46,9 +45,9 @@ func collectNode(out sink, v *node.Vitals) {
 	}
 }
 
-func collectGate(out sink, g *gate.Gate) {
+func collectGate(out sink, g Gate) {
 	for verdict, count := range g.Counts() {
-		out.counter(verdicts, count, verdict.String())
+		out.counter(verdicts, count, verdict)
 	}
 	out.counter(stopped, g.Stopped())
 }
