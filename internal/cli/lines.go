@@ -31,7 +31,8 @@ func eachLines(ctx context.Context, r io.Reader, handle func(lines []string, fir
 	scanner.Split(wholeLines)
 	go func() {
 		defer close(chunks)
-		for scanner.Scan() {
+		// After a failed read, what is left may be the first part of a key: another key.
+		for scanner.Scan() && scanner.Err() == nil {
 			select {
 			case chunks <- scanner.Text():
 			case <-ctx.Done():
@@ -52,8 +53,8 @@ func eachLines(ctx context.Context, r io.Reader, handle func(lines []string, fir
 				return errors.Join(scanner.Err(), ctx.Err())
 			}
 			if first == 1 {
-				if strings.HasPrefix(chunk, "\xff\xfe") || strings.HasPrefix(chunk, "\xfe\xff") {
-					return errors.New("standard input is UTF-16: pass it through 'bloomery keys -' first")
+				if err := checkText(chunk); err != nil {
+					return err
 				}
 				chunk = strings.TrimPrefix(chunk, "\ufeff")
 			}
@@ -71,6 +72,19 @@ func eachLines(ctx context.Context, r io.Reader, handle func(lines []string, fir
 			return err
 		}
 	}
+}
+
+// checkText refuses input whose lines would be misread, by its first chunk. A chunk
+// without an LF is the whole input.
+func checkText(chunk string) error {
+	const advice = ": pass it through 'bloomery keys -' first"
+	switch {
+	case strings.HasPrefix(chunk, "\xff\xfe"), strings.HasPrefix(chunk, "\xfe\xff"):
+		return errors.New("standard input is UTF-16" + advice)
+	case !strings.Contains(chunk, "\n") && strings.Contains(strings.TrimSuffix(chunk, "\r"), "\r"):
+		return errors.New("the lines of standard input end in CR alone" + advice)
+	}
+	return nil
 }
 
 func longLine(n int) error {
