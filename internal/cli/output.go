@@ -26,12 +26,16 @@ type output struct {
 	terminal bool
 }
 
-// newOutput gives cmd the --json flag.
+// newOutput gives cmd the --json flag. The output can be written once cmd runs: its
+// PreRun makes the buffer, so that start-up does not pay for every command's.
 func newOutput(cmd *cobra.Command) *output {
-	o := &output{Writer: bufio.NewWriterSize(os.Stdout, 64<<10), terminal: isTerminal(os.Stdout)}
-	o.encoder = json.NewEncoder(o)
-	o.encoder.SetEscapeHTML(false)
+	o := new(output)
 	cmd.Flags().BoolVar(&o.json, "json", false, "print JSON")
+	cmd.PreRun = func(*cobra.Command, []string) {
+		o.Writer, o.terminal = bufio.NewWriterSize(os.Stdout, 64<<10), isTerminal(os.Stdout)
+		o.encoder = json.NewEncoder(o)
+		o.encoder.SetEscapeHTML(false)
+	}
 	return o
 }
 
