@@ -1,6 +1,4 @@
-//go:build e2e
-
-package status
+package cli_test
 
 import (
 	"strings"
@@ -10,8 +8,8 @@ import (
 	"github.com/bloomery-dev/bloomery/internal/server/servertest"
 )
 
-func TestE2ETheLogFollowsItsFlags(t *testing.T) {
-	binary := servertest.Binary(t)
+func TestTheLogFollowsItsFlags(t *testing.T) {
+	t.Parallel()
 	for flag, want := range map[string]struct {
 		status int
 		text   string
@@ -23,7 +21,9 @@ func TestE2ETheLogFollowsItsFlags(t *testing.T) {
 		"--log-level=loud":  {2, "must be debug, info, warn or error"},
 	} {
 		addr := servertest.FreeAddress(t)
-		p := servertest.Run(t, binary, "serve", "--data", t.TempDir(), "--listen", addr, "--http", "off", flag)
+		p := servertest.NewProcess(t, "bloomery", "serve", "--data", t.TempDir(), "--listen", addr, "--http", "off", flag)
+		p.Env = []string{quickExit}
+		p.Start()
 		if want.status == 0 {
 			servertest.AwaitServing(t, addr)
 			p.Signal(syscall.SIGTERM)
