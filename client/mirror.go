@@ -134,7 +134,7 @@ func (m *Mirror) CheckMany(ctx context.Context, keys []string) (maybe []bool, er
 // ask checks keys that local lacks on the server, and counts each proven "maybe"
 // against local.
 func (m *Mirror) ask(ctx context.Context, local *filterCopy, keys []string, absent []bool) error {
-	answers := Answers{Maybe: absent}
+	answers := Answers{Maybe: absent} // check takes only the length of Maybe.
 	if err := m.client.check(ctx, m.filter, keys, absent, &answers); err != nil || local == nil {
 		return err
 	}

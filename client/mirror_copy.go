@@ -13,6 +13,7 @@ import (
 
 // filterCopy is a downloaded filter. Its bits never change. A nil one holds no key.
 type filterCopy struct {
+	// bits is only for checking hashes: it has no settings, and no counts of keys or set bits.
 	bits           *filter.Standard
 	hasher         filter.Hasher
 	id, generation uint64
@@ -55,7 +56,8 @@ func (f *filterCopy) findMisses(keys []string, missed []bool) {
 		if n > 0 {
 			f.bits.CheckHashes(hashes[:n], missed[at:])
 		}
-		if at += n; err != nil {
+		at += n
+		if err != nil {
 			missed[at] = true
 			at++
 		}
@@ -80,7 +82,8 @@ func (f *filterCopy) retire() {
 	go func() {
 		// A miss holds its copy until the server answers, which ctx may allow to be long.
 		for wait := collectAfter; ; wait *= 2 {
-			if time.Sleep(wait); layer.Value() == nil {
+			time.Sleep(wait)
+			if layer.Value() == nil {
 				return
 			}
 			runtime.GC()

@@ -54,6 +54,7 @@ func (m *Mirror) follow(ctx context.Context) {
 		case err != nil:
 			m.report(err)
 		case time.Since(downloaded) < m.config.interval<<min(failures, maxBackoff):
+			// It is too soon for another download.
 		case m.config.due(m.copy.Load(), info, time.Since(downloaded)):
 			if err := m.refresh(ctx, info); err != nil {
 				m.report(err)

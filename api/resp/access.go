@@ -8,9 +8,9 @@ import (
 
 const errNoAuth = "NOAUTH Authentication required."
 
-var errStrangerTooLarge = errors.New("ERR Protocol error: send AUTH before a large command")
+var errTooLargeBeforeAuth = errors.New("ERR Protocol error: send AUTH before a large command")
 
-// Commands returns the names of the commands, in lower case.
+// Commands returns the names of the commands, in lower case. Each needs an access.Command rule.
 func Commands() []string { return slices.Sorted(maps.Keys(commands)) }
 
 // refresh looks up what the client may do, for the commands that have just been read.
@@ -21,7 +21,7 @@ func (c *conn) refresh() {
 	c.place.Touch()
 }
 
-// permitted decides about the last command, and replies only to refuse it.
+// permitted is allow for the filter that a command names first.
 func (c *conn) permitted(args [][]byte) bool {
 	var filter string
 	if len(args) > 1 {
@@ -30,7 +30,7 @@ func (c *conn) permitted(args [][]byte) bool {
 	return c.allow(filter)
 }
 
-// allow is permitted for one filter.
+// allow reports whether the client may run the last command on a filter, and replies only to refuse.
 func (c *conn) allow(filter string) bool {
 	err := c.grant.Allow(c.lastRule, filter)
 	switch {

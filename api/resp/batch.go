@@ -25,6 +25,7 @@ type batch struct {
 	large bool
 }
 
+// waiting is a command in a batch.
 type waiting struct {
 	keys int
 	// query is the position of a check's query, which neighbours on one filter share.
@@ -116,7 +117,8 @@ func (c *conn) flushAdds() {
 	for i, w := range b.waiting {
 		b.writes[i].Keys, keys = keys[:w.keys], keys[w.keys:]
 	}
-	if c.node.Add(c.calls, b.writes); c.compat {
+	c.node.Add(c.calls, b.writes)
+	if c.compat {
 		c.createAndAdd()
 	}
 	for i, w := range b.writes {
@@ -154,6 +156,7 @@ func (c *conn) createAndAdd() {
 	}
 }
 
+// answer replies to one command: with err, or with whether each flag equals truth.
 func (c *conn) answer(w *waiting, name string, flags []bool, truth bool, err error) {
 	if err != nil {
 		c.failOn(name, err)

@@ -66,7 +66,8 @@ func (c *conn) execute(args [][]byte, size int) {
 	case len(args) < command.least || len(args) > command.most:
 		c.fail(wrongArity(c.lastName))
 	case c.permitted(args):
-		if c.batch.large = size > largeBytes; !command.batched {
+		c.batch.large = size > largeBytes
+		if !command.batched {
 			c.flush()
 		}
 		command.run(c, args)

@@ -40,9 +40,10 @@ type conn struct {
 	out     replies
 
 	// timed says that a read deadline is set, and busy that input has outgrown its
-	// resting size since. waiting is when the command in input was first found unfinished.
+	// resting size since.
 	timed, busy bool
-	waiting     time.Time
+	// unfinishedSince is when tick first found the command in input large and unfinished.
+	unfinishedSince time.Time
 }
 
 func newConn(s *Server, socket net.Conn) *conn {
@@ -60,7 +61,8 @@ func (c *conn) serve() {
 	// Checking after each change of the deadline keeps the wake-up above from being lost.
 	for !c.closing && c.draining.Err() == nil {
 		n, err := c.socket.Read(c.input[len(c.input):cap(c.input)])
-		switch c.input = c.input[:len(c.input)+n]; {
+		c.input = c.input[:len(c.input)+n]
+		switch {
 		case n > 0:
 			err = c.consume()
 		case errors.Is(err, os.ErrDeadlineExceeded):
@@ -84,16 +86,18 @@ func (c *conn) consume() (err error) {
 		if c.args, size, err = c.decoder.next(rest, c.args); size == 0 {
 			break
 		}
-		if c.execute(c.args, size); len(c.out.data) > pipelineBytes {
+		c.execute(c.args, size)
+		if len(c.out.data) > pipelineBytes {
 			c.send()
 		}
 	}
 	c.flush()
-	if c.send(); err != nil {
+	c.send()
+	if err != nil {
 		return err
 	}
 	if len(rest) < len(c.input) {
-		c.input, c.waiting = c.input[:copy(c.input, rest)], time.Time{}
+		c.input, c.unfinishedSince = c.input[:copy(c.input, rest)], time.Time{}
 		if cap(c.input) > pipelineBytes {
 			c.shrink()
 		}
@@ -104,7 +108,7 @@ func (c *conn) consume() (err error) {
 	switch {
 	case !c.grant.Known():
 		if len(c.input) == cap(c.input) {
-			return errStrangerTooLarge
+			return errTooLargeBeforeAuth
 		}
 	case len(c.input) >= maxCommandBytes:
 		return errTooLarge
@@ -136,9 +140,9 @@ func (c *conn) send() {
 // tick takes memory back from a client that has gone quiet.
 func (c *conn) tick() error {
 	unfinished := len(c.input) >= restingBytes
-	if unfinished && c.waiting.IsZero() {
-		c.waiting = time.Now()
-	} else if unfinished && time.Since(c.waiting) > c.limits.stall {
+	if unfinished && c.unfinishedSince.IsZero() {
+		c.unfinishedSince = time.Now()
+	} else if unfinished && time.Since(c.unfinishedSince) > c.limits.stall {
 		return errStalled
 	}
 	if !c.busy {

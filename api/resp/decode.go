@@ -37,7 +37,8 @@ type decoder struct {
 // next reads the command at the start of data into args[:0]. Its size is zero if
 // it is not whole: call again with the same bytes and more. It may have no arguments.
 func (d *decoder) next(data []byte, args [][]byte) (_ [][]byte, size int, err error) {
-	if args = args[:0]; len(data) == 0 {
+	args = args[:0]
+	if len(data) == 0 {
 		return args, 0, nil
 	}
 	if data[0] != '*' {

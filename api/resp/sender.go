@@ -87,7 +87,8 @@ func (s *sender) drain() {
 	defer s.mu.Unlock()
 	for len(s.queue) > 0 {
 		piece := s.queue[0]
-		if s.queue[0], s.queue = nil, s.queue[1:]; !s.failed {
+		s.queue[0], s.queue = nil, s.queue[1:]
+		if !s.failed {
 			s.mu.Unlock()
 			err := s.write(piece)
 			s.mu.Lock()

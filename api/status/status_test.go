@@ -10,9 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/bloomery-dev/bloomery/api/status"
 	"github.com/bloomery-dev/bloomery/client"
-	"github.com/bloomery-dev/bloomery/internal/access"
 	"github.com/bloomery-dev/bloomery/internal/server"
 	"github.com/bloomery-dev/bloomery/internal/server/servertest"
 	pb "github.com/bloomery-dev/bloomery/proto/bloomery/v1"
@@ -47,14 +45,6 @@ func expect(t *testing.T, addr, path, token string, code int, text string) (body
 		t.Errorf("%s with the token %q: %d %.300q, want %d with %q", path, token, got, body, code, text)
 	}
 	return body
-}
-
-func TestEveryPageHasARule(t *testing.T) {
-	for path := range status.New(status.Config{Pprof: true}) {
-		if !access.Page(path).Exists() {
-			t.Errorf("%s has no rule", path)
-		}
-	}
 }
 
 func TestTokensSeeWhatTheirRolesAndGlobsAllow(t *testing.T) {

@@ -20,20 +20,21 @@ var codec = strictJSON{&runtime.JSONPb{MarshalOptions: protojson.MarshalOptions{
 type strictJSON struct{ *runtime.JSONPb }
 
 func (strictJSON) NewDecoder(body io.Reader) runtime.Decoder {
-	return runtime.DecoderFunc(func(request any) error {
+	return runtime.DecoderFunc(func(into any) error {
 		data, err := io.ReadAll(body)
 		if err != nil || len(data) == 0 {
 			return err
 		}
+		request := into.(proto.Message)
 		// Editors on Windows begin a file with a byte order mark.
-		if err := protojson.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), request.(proto.Message)); err != nil {
+		if err := protojson.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), request); err != nil {
 			return fmt.Errorf("the body is not the JSON that %s describes: %.300s", openAPIPath, err.Error())
 		}
 		return checkRequest(request)
 	})
 }
 
-func checkRequest(request any) error {
+func checkRequest(request proto.Message) error {
 	if r, ok := request.(interface{ GetFilter() string }); ok && r.GetFilter() != "" {
 		return errors.New("the filter's name goes in the path: take it out of the body")
 	}

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"context"
 	"mime"
 	"net"
 	"net/http"
@@ -12,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/bloomery-dev/bloomery/internal/access"
-	"github.com/bloomery-dev/bloomery/internal/intake"
 	pb "github.com/bloomery-dev/bloomery/proto/bloomery/v1"
 	"github.com/bloomery-dev/bloomery/proto/wire"
 )
@@ -60,7 +58,7 @@ func (g *Guard) identify(r *http.Request, forGate bool) *http.Request {
 	return r.WithContext(access.NewContext(r.Context(), caller))
 }
 
-// rebound reports whether r's Host is a name that a stranger could point at this port.
+// rebound reports whether r's Host is a name that another site could point at this port.
 func (g *Guard) rebound(r *http.Request, forGate bool) bool {
 	local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
 	site := url.URL{Host: r.Host}
@@ -90,11 +88,4 @@ func fromForeignPage(r *http.Request) bool {
 	}
 	kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
 	return kind != "application/json"
-}
-
-type connKey struct{}
-
-func connOf(ctx context.Context) *intake.Conn {
-	conn, _ := ctx.Value(connKey{}).(*intake.Conn)
-	return conn
 }

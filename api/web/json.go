@@ -84,8 +84,8 @@ func serveOpenAPI(w http.ResponseWriter, _ *http.Request, _ map[string]string) {
 	}
 }
 
-// vet refuses a stranger before it reads the body, a body that is too large, and
-// the query parameters that the generated handlers would ignore.
+// vet refuses an unknown caller before it reads the body, a body that is too large,
+// and the query parameters that the generated handlers would ignore.
 func (a *jsonAPI) vet(next runtime.HandlerFunc) runtime.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request, pathValues map[string]string) {
 		r = a.guard.identify(r, false)

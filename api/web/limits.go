@@ -4,13 +4,8 @@ import (
 	"bufio"
 	"context"
 	"io"
-	"log"
-	"log/slog"
 	"net"
 	"net/http"
-	"time"
-
-	"golang.org/x/time/rate"
 
 	"github.com/bloomery-dev/bloomery/internal/intake"
 	"github.com/bloomery-dev/bloomery/proto/wire"
@@ -41,6 +36,13 @@ func limit(s *http.Server) {
 	}
 }
 
+type connKey struct{}
+
+func connOf(ctx context.Context) *intake.Conn {
+	conn, _ := ctx.Value(connKey{}).(*intake.Conn)
+	return conn
+}
+
 // awaitTurn holds a large body back until there is room for it. Call done after the reply.
 func awaitTurn(r *http.Request) (done func()) {
 	size := r.ContentLength
@@ -60,20 +62,6 @@ func awaitTurn(r *http.Request) (done func()) {
 		conn.ReleaseReads()
 		endTurn()
 	}
-}
-
-// quietHandler thins out net/http's log, in which each failed handshake has a line.
-type quietHandler struct {
-	slog.Handler
-	lines *rate.Limiter
-}
-
-func errorLog(logger *slog.Logger) *log.Logger {
-	return slog.NewLogLogger(quietHandler{logger.Handler(), rate.NewLimiter(rate.Every(10*time.Second), 10)}, slog.LevelWarn)
-}
-
-func (h quietHandler) Enabled(ctx context.Context, level slog.Level) bool {
-	return h.Handler.Enabled(ctx, level) && h.lines.Allow()
 }
 
 // heldWriter counts a reply while it waits for the client to read it.

@@ -80,8 +80,9 @@ func (r *Reader[V]) Insert(ctx context.Context, key string, commit func(context.
 }
 
 // Invalidate is for after an update or a delete has committed, and so goes on if ctx
-// is cancelled. Once it returns nil, no later Get in any process that shares the
-// cache answers from a load that began earlier. Its error matches [ErrNotInvalidated].
+// is cancelled. Once it returns nil, no later Get of this reader, or of another that
+// can read the cache, answers from a load that began earlier. Its error matches
+// [ErrNotInvalidated].
 func (r *Reader[V]) Invalidate(ctx context.Context, key string) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), r.config.LoadTimeout)
 	defer cancel()

@@ -96,7 +96,8 @@ func NewContext(ctx context.Context, c Caller) context.Context {
 
 var unrestricted Caller
 
-// FromContext returns the caller that NewContext was given.
+// FromContext returns the caller that NewContext was given. Without one it is the
+// zero Caller, who may do everything: a port must identify each request first.
 func FromContext(ctx context.Context) *Caller {
 	if c, ok := ctx.Value(callerKey{}).(*Caller); ok {
 		return c

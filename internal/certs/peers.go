@@ -15,7 +15,7 @@ import (
 
 // PeerServer returns the settings of the peer port. It takes only a certificate
 // that could itself serve as a node: one from the CA, for server use, and valid
-// for a host that isNode accepts.
+// for a host that isNode accepts. A nil Store gives nil.
 func (s *Store) PeerServer(isNode func(validFor func(address string) bool) bool) *tls.Config {
 	if s == nil {
 		return nil

@@ -83,7 +83,8 @@ func quoteKeys(keys []string) string {
 	const longest = 80
 	quoted := make([]string, len(keys))
 	for i, key := range keys {
-		if quoted[i] = strconv.Quote(key[:min(len(key), longest)]); len(key) > longest {
+		quoted[i] = strconv.Quote(key[:min(len(key), longest)])
+		if len(key) > longest {
 			quoted[i] += "..."
 		}
 	}

@@ -41,7 +41,7 @@ answer is unproven.
 			return err
 		}
 		src.keyType = wire.KeyType(info.GetSettings().GetKeyType())
-		v := verdict{Filter: args[0], AbsentExamples: []string{}, UnprovenExamples: []string{}}
+		v := verification{Filter: args[0], AbsentExamples: []string{}, UnprovenExamples: []string{}}
 		if err := v.checkAll(ctx, s, src); err != nil {
 			return err
 		}
@@ -49,8 +49,8 @@ answer is unproven.
 	})
 }
 
-// verdict is the outcome of verify.
-type verdict struct {
+// verification is the outcome of verify.
+type verification struct {
 	Filter string `json:"filter"`
 	export.Summary
 	Absent           uint64   `json:"absent"`
@@ -62,7 +62,7 @@ type verdict struct {
 	mu sync.Mutex
 }
 
-func (v *verdict) checkAll(ctx context.Context, s *session, src *source) (err error) {
+func (v *verification) checkAll(ctx context.Context, s *session, src *source) (err error) {
 	checks, ctx := errgroup.WithContext(ctx)
 	checks.SetLimit(verifyBatches)
 	v.Summary, err = src.read(ctx, func(batch [][]byte) error {
@@ -92,7 +92,7 @@ func cloneKeys(batch [][]byte) []string {
 	return keys
 }
 
-func (v *verdict) check(ctx context.Context, s *session, keys []string) error {
+func (v *verification) check(ctx context.Context, s *session, keys []string) error {
 	answers, err := s.CheckDetailed(ctx, v.Filter, keys)
 	if err != nil {
 		return err
@@ -115,7 +115,7 @@ func (v *verdict) check(ctx context.Context, s *session, keys []string) error {
 	return nil
 }
 
-func (v *verdict) rows() [][]string {
+func (v *verification) rows() [][]string {
 	tally := func(n uint64, examples []string) string {
 		if n == 0 {
 			return "0"
@@ -128,7 +128,7 @@ func (v *verdict) rows() [][]string {
 		[]string{"unproven", tally(v.Unproven, v.UnprovenExamples)})
 }
 
-func (v *verdict) err() error {
+func (v *verification) err() error {
 	var errs []error
 	if v.Absent > 0 {
 		errs = append(errs, fmt.Errorf("%s lacks %s of the export: unless their rows were deleted since, pause it and rebuild it", v.Filter, counted(v.Absent, "key")))

@@ -18,7 +18,7 @@ func addCommand() *cobra.Command {
 		Long: `Add keys to a filter. They are on disk when the command succeeds. Without KEY, read
 one key a line from standard input and add each as it arrives.
 
-For a whole export, 'bloomery import' is faster and adds all or nothing.`,
+For a whole export, 'bloomery import' is faster, and adds nothing if the source fails.`,
 		Example: "  bloomery add products 43 44\n  tail -F new-ids.log | bloomery add products",
 		Args:    arguments(1, -1),
 	}, func(ctx context.Context, s *session, args []string) error {
