@@ -6,6 +6,8 @@
 # The certificate, which cert-manager can issue too, must be for server use and name
 # bloomery-0.bloomery-peers, likewise 1 and 2, and what clients call: bloomery.NAMESPACE.svc.
 # The nodes pick up a changed Secret without a restart.
+#
+# That also applies rebuild-cronjob.yaml: set it up as it says, or delete it.
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:
