@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"google.golang.org/grpc"
+
 	"github.com/bloomery-dev/bloomery/internal/node"
 	pb "github.com/bloomery-dev/bloomery/proto/bloomery/v1"
 	"github.com/bloomery-dev/bloomery/proto/wire"
@@ -24,54 +26,51 @@ func keysOf[R keyRequest](r R) [][]byte {
 	return append(wire.AppendKeys(keys, r.GetKeys()...), r.GetRawKeys()...)
 }
 
-func answer(q *node.Query, r *pb.CheckResponse) *pb.CheckResponse {
-	r.Reset()
-	if q.Err == nil {
-		r.Absent, r.Unreadable = q.Absent, q.Unreadable
-		r.Unproven, r.UnprovenReason = q.Unproven != "", q.Unproven
-		r.FilterId, r.Generation = q.FilterID, q.Generation
-	}
+// describe fills in all of a response but its flags.
+func describe(q *node.Query, r *pb.CheckResponse) *pb.CheckResponse {
+	r.Unproven, r.UnprovenReason, r.Unreadable = q.Unproven != "", q.Unproven, q.Unreadable
+	r.FilterId, r.Generation = q.FilterID, q.Generation
 	return r
 }
 
 func (s *filterService) Check(ctx context.Context, r *pb.CheckRequest) (*pb.CheckResponse, error) {
 	queries := []node.Query{{Filter: r.GetFilter(), Keys: keysOf(r)}}
 	s.node.Check(ctx, queries)
-	return answer(&queries[0], new(pb.CheckResponse)), queries[0].Err
+	q := &queries[0]
+	if q.Err != nil {
+		return nil, q.Err
+	}
+	return describe(q, &pb.CheckResponse{Absent: q.Absent}), nil
 }
 
 func (s *filterService) CheckStream(stream pb.FilterService_CheckStreamServer) error {
 	// A stream reuses its answers, unless they have grown large.
 	const maxKeptKeys = 1 << 20
 	var queries []node.Query
-	var responses []*pb.CheckResponse
-	var reply pb.CheckStreamResponse
+	var proof pb.CheckResponse
 	kept, permit := 0, permitOf(stream)
-	return serveBatches(s, stream, func(batch *pb.CheckStreamRequest) error {
+	return serveBatches(s, stream, func(batch *pb.CheckStreamRequest, reply *wire.Reply) {
 		requests := batch.GetRequests()
 		denials := screen(permit, requests)
 		queries = slices.Grow(queries[:0], len(requests))[:len(requests)]
 		for i, r := range requests {
 			queries[i].Filter, queries[i].Keys = r.GetFilter(), keysOf(r)
-			if kept += 16 + len(queries[i].Keys); i == len(responses) {
-				responses = append(responses, new(pb.CheckResponse))
-			}
+			kept += 16 + len(queries[i].Keys)
 		}
 		s.node.Check(stream.Context(), queries)
 		for _, d := range denials {
 			queries[d.index].Err = d.err
 		}
-		reply.Responses, reply.Failures = responses[:len(requests)], nil
 		for i := range queries {
-			if answer(&queries[i], responses[i]); queries[i].Err != nil {
-				reply.Failures = append(reply.Failures, wire.Failure(i, queries[i].Err))
+			if q := &queries[i]; q.Err != nil {
+				reply.Fail(q.Err)
+			} else {
+				reply.Respond(q.Absent, describe(q, &proof))
 			}
 		}
-		err := stream.Send(&reply)
 		if kept > maxKeptKeys {
-			queries, responses, reply.Responses, kept = nil, nil, nil, 0
+			queries, proof.Unreadable, kept = nil, nil, 0
 		}
-		return err
 	})
 }
 
@@ -86,58 +85,42 @@ func writesOf[R keyRequest](requests ...R) []node.Write {
 	return writes
 }
 
-// writeBatch carries out the requests that are permitted, and returns the outcome of each.
-func writeBatch[R keyRequest](ctx context.Context, p permit, requests []R, apply func(context.Context, []node.Write)) []node.Write {
-	denials := screen(p, requests)
-	writes := writesOf(requests...)
-	apply(ctx, writes)
-	for _, d := range denials {
-		writes[d.index].Err = d.err
-	}
-	return writes
-}
-
-func outcomes[R any](writes []node.Write, respond func([]bool) R) (responses []R, failures []*pb.Failure) {
-	responses = make([]R, len(writes))
-	for i, w := range writes {
-		if w.Err != nil {
-			w.Flags, failures = nil, append(failures, wire.Failure(i, w.Err))
-		}
-		responses[i] = respond(w.Flags)
-	}
-	return responses, failures
-}
-
-func added(fresh []bool) *pb.AddResponse { return &pb.AddResponse{Fresh: fresh} }
-
-func removed(flags []bool) *pb.RemoveResponse { return &pb.RemoveResponse{Removed: flags} }
-
 func (s *filterService) Add(ctx context.Context, r *pb.AddRequest) (*pb.AddResponse, error) {
 	writes := writesOf(r)
 	s.node.Add(ctx, writes)
-	return added(writes[0].Flags), writes[0].Err
+	return &pb.AddResponse{Fresh: writes[0].Flags}, writes[0].Err
 }
 
 func (s *filterService) Remove(ctx context.Context, r *pb.RemoveRequest) (*pb.RemoveResponse, error) {
 	writes := writesOf(r)
 	s.node.Remove(ctx, writes)
-	return removed(writes[0].Flags), writes[0].Err
+	return &pb.RemoveResponse{Removed: writes[0].Flags}, writes[0].Err
 }
 
 func (s *filterService) AddStream(stream pb.FilterService_AddStreamServer) error {
-	permit := permitOf(stream)
-	return serveBatches(s, stream, func(batch *pb.AddStreamRequest) error {
-		writes := writeBatch(stream.Context(), permit, batch.GetRequests(), s.node.Add)
-		responses, failures := outcomes(writes, added)
-		return stream.Send(&pb.AddStreamResponse{Responses: responses, Failures: failures})
-	})
+	return serveWrites(s, stream, (*pb.AddStreamRequest).GetRequests, s.node.Add)
 }
 
 func (s *filterService) RemoveStream(stream pb.FilterService_RemoveStreamServer) error {
+	return serveWrites(s, stream, (*pb.RemoveStreamRequest).GetRequests, s.node.Remove)
+}
+
+// serveWrites carries out those requests of each batch that are permitted.
+func serveWrites[M any, P wire.Message[M], R keyRequest](s *filterService, stream grpc.ServerStream, requestsOf func(P) []R, apply func(context.Context, []node.Write)) error {
 	permit := permitOf(stream)
-	return serveBatches(s, stream, func(batch *pb.RemoveStreamRequest) error {
-		writes := writeBatch(stream.Context(), permit, batch.GetRequests(), s.node.Remove)
-		responses, failures := outcomes(writes, removed)
-		return stream.Send(&pb.RemoveStreamResponse{Responses: responses, Failures: failures})
+	return serveBatches(s, stream, func(batch P, reply *wire.Reply) {
+		denials := screen(permit, requestsOf(batch))
+		writes := writesOf(requestsOf(batch)...)
+		apply(stream.Context(), writes)
+		for _, d := range denials {
+			writes[d.index].Err = d.err
+		}
+		for _, w := range writes {
+			if w.Err != nil {
+				reply.Fail(w.Err)
+			} else {
+				reply.Respond(w.Flags, nil)
+			}
+		}
 	})
 }

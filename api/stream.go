@@ -13,11 +13,12 @@ import (
 
 var errDraining = wire.Errorf(pb.Reason_REASON_UNAVAILABLE, "the server is stopping: connect again")
 
-// serveBatches calls handle for each message of a stream, until the stream ends
-// or the server drains. Only returning from a handler interrupts a receive, so
+// serveBatches sends what answer makes of each message of a stream, until the stream
+// ends or the server drains. Only returning from a handler interrupts a receive, so
 // the messages are served from another goroutine.
-func serveBatches[M any, P wire.Message[M]](s *filterService, stream grpc.ServerStream, handle func(P) error) error {
+func serveBatches[M any, P wire.Message[M]](s *filterService, stream grpc.ServerStream, answer func(P, *wire.Reply)) error {
 	var busy sync.Mutex
+	var reply wire.Reply
 	drained := false
 	serve := func(batch P) error {
 		busy.Lock()
@@ -25,7 +26,9 @@ func serveBatches[M any, P wire.Message[M]](s *filterService, stream grpc.Server
 		if drained {
 			return errDraining
 		}
-		return handle(batch)
+		defer reply.Reset()
+		answer(batch, &reply)
+		return stream.SendMsg(&reply)
 	}
 	ended := make(chan error, 1)
 	go func() {

@@ -12,6 +12,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/bloomery-dev/bloomery/internal/busypoll"
 	"github.com/bloomery-dev/bloomery/internal/cluster"
 	"github.com/bloomery-dev/bloomery/internal/node"
 	"github.com/bloomery-dev/bloomery/internal/server"
@@ -56,6 +57,7 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&f.peers, "peers", "", "the cluster's nodes, as `NAME=HOST:PORT,...`, for traffic between them")
 	flags.StringVar(&f.config.PeerListen, "peer-listen", "", "the `address` for other nodes (default this node's in --peers)")
 	flags.DurationVar(&f.config.Node.ProofTimeout, "proof-timeout", node.DefaultProofTimeout, `how long a node tries to prove "absent" before it answers "maybe"`)
+	flags.DurationVar(&f.config.BusyPoll, "busy-poll", busypoll.DefaultWindow, "how long to stay awake after a reply while requests follow each other that closely; 0 saves that CPU time")
 	addSecurityFlags(flags, &f.config.Security)
 	f.log.add(flags)
 	flags.BoolVar(&f.config.Pprof, "pprof", false, "serve Go's profiles at /debug/pprof/ on --http, to admins")
@@ -70,6 +72,9 @@ func (f *serveFlags) complete() (err error) {
 	}
 	if n.ProofTimeout <= 0 {
 		return usageErrorf("--proof-timeout must be more than zero")
+	}
+	if f.config.BusyPoll < 0 || f.config.BusyPoll > busypoll.MaxWindow {
+		return usageErrorf("--busy-poll must be from 0 to %v, such as 60us", busypoll.MaxWindow)
 	}
 	for _, address := range []*string{&f.config.HTTP, &f.config.RESP} {
 		if *address == portOff {

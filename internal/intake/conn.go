@@ -5,7 +5,8 @@ import (
 	"math"
 	"net"
 	"sync/atomic"
-	"time"
+
+	"github.com/bloomery-dev/bloomery/internal/busypoll"
 )
 
 // dropped is so far below zero that no later Hold brings held back above it.
@@ -13,7 +14,7 @@ const dropped = math.MinInt64 / 2
 
 // Conn is a connection that a pool counts. Its own methods take a nil Conn, and do nothing.
 type Conn struct {
-	*net.TCPConn
+	*busypoll.Socket
 	port *listener
 	held atomic.Int64
 	// progress is when, on the pool's clock, the client last completed something.
@@ -74,7 +75,8 @@ func (c *Conn) ReleaseReads() {
 }
 
 func (c *Conn) Read(p []byte) (int, error) {
-	n, err := c.TCPConn.Read(p)
+	n, err := c.Socket.Read(p)
+	c.port.pool.tick()
 	if bytes := int64(n) * c.weight; bytes > 0 {
 		c.Hold(bytes)
 		c.reading.Add(bytes)
@@ -82,10 +84,15 @@ func (c *Conn) Read(p []byte) (int, error) {
 	return n, err
 }
 
+func (c *Conn) Write(p []byte) (int, error) {
+	defer c.port.pool.tick()
+	return c.Socket.Write(p)
+}
+
 // Touch notes that the client has completed something.
 func (c *Conn) Touch() {
 	if c != nil {
-		c.progress.Store(int64(c.port.pool.now()))
+		c.progress.Store(c.port.pool.clock.Load())
 	}
 }
 
@@ -105,72 +112,5 @@ func (c *Conn) Close() error {
 	pool.mu.Lock()
 	pool.drop(c)
 	pool.mu.Unlock()
-	return c.TCPConn.Close()
-}
-
-type listener struct {
-	*net.TCPListener
-	pool *Pool
-	// open is guarded by the pool's mu.
-	open int
-}
-
-// Listen returns a listener of Conns. It accepts everyone, and when it is full closes another to make room.
-func (p *Pool) Listen(port *net.TCPListener) net.Listener {
-	return &listener{TCPListener: port, pool: p}
-}
-
-func (l *listener) Accept() (net.Conn, error) {
-	socket, err := l.AcceptTCP()
-	if err != nil {
-		return nil, err
-	}
-	c, p := &Conn{TCPConn: socket, port: l}, l.pool
-	c.Touch()
-	var victim *Conn
-	p.mu.Lock()
-	if l.open >= p.limits.Connections {
-		victim = l.idlest()
-		p.drop(victim)
-	}
-	p.conns[c] = struct{}{}
-	l.open++
-	p.mu.Unlock()
-	if victim != nil {
-		_ = victim.Close()
-		p.fullLog.Do(func() {
-			p.logger.Warn("a port is full, so its idlest connection was closed to make room", "port", l.Addr(), "client", victim.RemoteAddr(), "limit", p.limits.Connections)
-		})
-	}
-	return c, nil
-}
-
-// idlest prefers a stranger, then a client with no call open. A few strangers get
-// a moment to show a token, or a burst of newcomers would push each other out.
-func (l *listener) idlest() *Conn {
-	const stranger, resting, calling = 0, 1, 2
-	var oldest [3]*Conn
-	strangers := 0
-	for c := range l.pool.conns {
-		class := calling
-		switch {
-		case c.port != l:
-			continue
-		case !c.Trusted():
-			class = stranger
-			strangers++
-		case c.held.Load() == 0:
-			class = resting
-		}
-		if oldest[class] == nil || c.progress.Load() < oldest[class].progress.Load() {
-			oldest[class] = c
-		}
-	}
-	switch s := oldest[stranger]; {
-	case s != nil && (strangers > l.open/4 || l.pool.now()-time.Duration(s.progress.Load()) > 2*time.Second):
-		return s
-	case oldest[resting] != nil:
-		return oldest[resting]
-	}
-	return oldest[calling]
+	return c.Socket.Close()
 }

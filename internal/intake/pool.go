@@ -40,8 +40,11 @@ type Pool struct {
 	limits  Limits
 	logger  *slog.Logger
 	created time.Time
-	held    atomic.Int64
-	turns   *semaphore.Weighted
+	// clock is the time since created, as of the last read or write: that is fine
+	// enough for progress, and much cheaper than the time.
+	clock atomic.Int64
+	held  atomic.Int64
+	turns *semaphore.Weighted
 
 	mu                sync.Mutex
 	conns             map[*Conn]struct{}
@@ -58,7 +61,12 @@ func NewPool(limits Limits, logger *slog.Logger) *Pool {
 // Held returns the bytes that the pool's connections hold.
 func (p *Pool) Held() int64 { return p.held.Load() }
 
-func (p *Pool) now() time.Duration { return time.Since(p.created) }
+// tick sets the clock, and returns it.
+func (p *Pool) tick() time.Duration {
+	now := time.Since(p.created)
+	p.clock.Store(int64(now))
+	return now
+}
 
 // shed closes connections until the bytes fit.
 func (p *Pool) shed() {
@@ -82,7 +90,7 @@ func (p *Pool) dropHeaviest() (victim *Conn) {
 	if p.held.Load() <= p.limits.Bytes {
 		return nil
 	}
-	now, worst := p.now(), 0.0
+	now, worst := p.tick(), 0.0
 	for c := range p.conns {
 		// The cap keeps a stream that merely idles from outweighing a stalled message.
 		stalled := min(now-time.Duration(c.progress.Load()), 5*time.Second) + 50*time.Millisecond

@@ -20,7 +20,10 @@ func (c *Conn) Turn(ctx context.Context, bytes int64) (done func()) {
 	if !c.Trusted() || bytes > c.port.pool.limits.Bytes/2 {
 		return func() {}
 	}
-	defer c.Touch() // It has been waiting, not stalled.
+	defer func() { // It has been waiting, not stalled.
+		c.port.pool.tick()
+		c.Touch()
+	}()
 	ctx, cancel := context.WithTimeout(ctx, turnWait)
 	defer cancel()
 	turns := c.port.pool.turns

@@ -15,6 +15,7 @@ import (
 
 	"github.com/bloomery-dev/bloomery/api"
 	"github.com/bloomery-dev/bloomery/api/gate"
+	"github.com/bloomery-dev/bloomery/internal/busypoll"
 	"github.com/bloomery-dev/bloomery/internal/cluster"
 	"github.com/bloomery-dev/bloomery/internal/intake"
 	"github.com/bloomery-dev/bloomery/internal/metrics"
@@ -42,6 +43,8 @@ type Config struct {
 	Security   Security
 	// Limits bound clients. The zero value is what suits Node.MaxMemory.
 	Limits intake.Limits
+	// BusyPoll is how long the server stays awake after a reply while requests come thick and fast.
+	BusyPoll time.Duration
 	// Version is shown to operators, and Pprof serves Go's profiles on the HTTP port.
 	Version string
 	Pprof   bool
@@ -58,6 +61,7 @@ func (c Config) self() (self cluster.Peer, clustered bool) {
 // Server is a running server.
 type Server struct {
 	guard                    guard
+	poller                   *busypoll.Poller
 	clients                  *intake.Pool
 	node                     *node.Node
 	meter                    *metrics.Meter
@@ -82,12 +86,16 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
+	poller, err := busypoll.New(config.BusyPoll)
+	if err != nil {
+		return nil, err
+	}
 	config.Node.PeerDialOptions = guard.peerDialOptions()
 	config.Limits = cmp.Or(config.Limits, intake.DefaultLimits(config.Node.MaxMemory))
 	meter := metrics.NewMeter()
 	config.Node.Meter = meter
 	s := &Server{node: node.New(config.Node), meter: meter, ready: make(chan struct{}), failed: make(chan error, 1)}
-	s.guard, s.clients = guard, intake.NewPool(config.Limits, config.Node.Logger)
+	s.guard, s.poller, s.clients = guard, poller, intake.NewPool(config.Limits, config.Node.Logger)
 	s.api = api.NewServer(s.node, config.Node.Logger, guard.grpcOptions()...)
 	s.gate = gate.New(s.node, config.Node.Logger)
 	s.gate.RegisterEnvoy(s.api)

@@ -72,5 +72,5 @@ func (s *Server) listen(pool *intake.Pool, address, flag string) (net.Listener, 
 		return nil, fmt.Errorf("cannot listen on %q: %w: give %s a HOST:PORT of this machine", address, err, flag)
 	}
 	s.listeners = append(s.listeners, listener)
-	return pool.Listen(listener.(*net.TCPListener)), s.guard.checkExposure(listener.Addr().(*net.TCPAddr), flag)
+	return pool.Listen(listener.(*net.TCPListener), s.poller), s.guard.checkExposure(listener.Addr().(*net.TCPAddr), flag)
 }

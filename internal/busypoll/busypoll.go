@@ -1,0 +1,77 @@
+// Package busypoll keeps a server awake between requests that follow each other
+// closely. Waking a sleeping processor takes longer than answering a thousand
+// keys, above all in a virtual machine. It works on Linux, and does nothing elsewhere.
+package busypoll
+
+import (
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// DefaultWindow is about twice what a client on the same machine needs to call again.
+	DefaultWindow = 60 * time.Microsecond
+	// MaxWindow is far beyond what any wake-up takes.
+	MaxWindow = time.Millisecond
+)
+
+// maxRest is the most replies that pass without polling, after polls in vain.
+const maxRest = 63
+
+// Poller polls the network for a short window after a reply, for all connections
+// of the process alike. Each window that brings no request doubles the number of
+// replies until the next, so light traffic costs next to nothing.
+// It is safe for concurrent use. A nil Poller never polls.
+type Poller struct {
+	window  time.Duration
+	created time.Time
+	// spin keeps the scheduler polling while more returns true.
+	spin func(more func() bool)
+
+	polling, rewarded atomic.Bool
+	// until is the end of the window, as a time since created.
+	until atomic.Int64
+	// rest counts down the replies before the next window.
+	rest atomic.Int32
+	// backoff belongs to whoever has set polling.
+	backoff int32
+}
+
+// New returns a poller with the given window, or nil for a window of zero.
+func New(window time.Duration) (*Poller, error) {
+	if window <= 0 {
+		return nil, nil
+	}
+	spin, err := newSpinner()
+	if spin == nil {
+		return nil, err
+	}
+	return &Poller{window: window, created: time.Now(), spin: spin}, nil
+}
+
+// Received notes that bytes have arrived.
+func (p *Poller) Received() {
+	if p != nil && p.polling.Load() && !p.rewarded.Load() {
+		p.rewarded.Store(true)
+	}
+}
+
+// Replied opens a window, or extends the open one.
+func (p *Poller) Replied() {
+	if p == nil || p.rest.Load() > 0 && p.rest.Add(-1) >= 0 {
+		return
+	}
+	p.until.Store(int64(time.Since(p.created) + p.window))
+	if !p.polling.Load() && !p.polling.Swap(true) {
+		go p.poll()
+	}
+}
+
+func (p *Poller) poll() {
+	p.spin(func() bool { return int64(time.Since(p.created)) < p.until.Load() })
+	if p.backoff = min(2*p.backoff+1, maxRest); p.rewarded.Swap(false) {
+		p.backoff = 0
+	}
+	p.rest.Store(p.backoff)
+	p.polling.Store(false)
+}
