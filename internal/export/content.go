@@ -4,8 +4,10 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"io"
+	"runtime"
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
@@ -32,7 +34,8 @@ func (c *content) notAfter(t time.Time) {
 	}
 }
 
-func (c *content) read(src io.Reader) error {
+// read passes the keys of src to out. The caller must end ctx afterwards.
+func (c *content) read(ctx context.Context, src io.Reader) error {
 	buffered := bufio.NewReaderSize(src, 32<<10)
 	// A compressed dump is sometimes compressed again on its way to storage.
 	for range 2 {
@@ -43,8 +46,13 @@ func (c *content) read(src io.Reader) error {
 		if inner == nil {
 			break
 		}
-		defer inner.Close()
-		buffered, c.stored = bufio.NewReaderSize(inner, 32<<10), nil
+		var unpacked io.Reader = inner
+		if runtime.GOMAXPROCS(0) > 1 {
+			unpacked = readAhead(ctx, func() (io.ReadCloser, error) { return inner, nil })
+		} else {
+			defer inner.Close()
+		}
+		buffered, c.stored = bufio.NewReaderSize(unpacked, 32<<10), nil
 	}
 	start, err := buffered.Peek(512)
 	if err != nil && !errors.Is(err, io.EOF) {

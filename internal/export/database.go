@@ -3,9 +3,9 @@ package export
 import (
 	"context"
 	"errors"
-	"regexp"
 	"time"
 
+	"github.com/bloomery-dev/bloomery/internal/export/lazy"
 	"github.com/bloomery-dev/bloomery/internal/export/live"
 	"github.com/bloomery-dev/bloomery/internal/export/sink"
 )
@@ -23,7 +23,7 @@ func (d database) read(ctx context.Context, out *sink.Sink) (time.Time, bool, er
 }
 
 // connectionString matches the other ways to write a database's address and password.
-var connectionString = regexp.MustCompile(`(?i)\b(password|pwd)\s*=|:.*@`)
+var connectionString = lazy.Regexp(`(?i)\b(password|pwd)\s*=|:.*@`)
 
 func (r *Reader) open(name string) (source, error) {
 	if live.IsURL(name) {
@@ -31,7 +31,7 @@ func (r *Reader) open(name string) (source, error) {
 		return database{db, r.Query}, err
 	}
 	src, err := r.openFile(name)
-	if err != nil && connectionString.MatchString(name) {
+	if err != nil && connectionString().MatchString(name) {
 		return nil, errors.New("a source is not a readable file, and looks like a connection string; write it as postgres://USER:PASSWORD@HOST/DATABASE, or the same with mysql")
 	}
 	return src, err

@@ -68,6 +68,8 @@ func (f *file) size() int64 {
 }
 
 func (f *file) read(ctx context.Context, out *sink.Sink) (asOf time.Time, known bool, err error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	c := content{settings: &f.settings, name: strings.ToLower(f.path), out: out, asOf: time.Now()}
 	if f.info == nil {
 		err = f.readPipe(ctx, &c)
@@ -88,7 +90,7 @@ func (f *file) readRegular(ctx context.Context, c *content) error {
 		m := &meter{ctx: ctx, src: h, at: h, position: &f.position, limit: start + f.info.Size()}
 		c.stored = io.NewSectionReader(m, 0, size)
 		defer f.position.Store(m.limit)
-		return c.read(m)
+		return c.read(ctx, m)
 	})
 }
 
@@ -111,7 +113,6 @@ func (c *content) whileUnchanged(h *os.File, path string, read func(size int64) 
 }
 
 // readPipe leaves opening and reading to a goroutine, because neither can be interrupted.
-// If ctx ends first, the goroutine ends when the pipe next moves.
 func (f *file) readPipe(ctx context.Context, c *content) error {
 	stdin := f.Stdin
 	if stdin == nil {
@@ -119,27 +120,17 @@ func (f *file) readPipe(ctx context.Context, c *content) error {
 	}
 	if h, ok := stdin.(*os.File); ok && f.path == "-" {
 		if info, err := h.Stat(); err == nil && info.Mode().IsRegular() {
-			return c.whileUnchanged(h, "", func(int64) error { return c.read(f.pipeMeter(ctx, h)) })
+			return c.whileUnchanged(h, "", func(int64) error { return c.read(ctx, f.pipeMeter(ctx, h)) })
 		}
 	}
-	pr, pw := io.Pipe()
-	defer pr.Close()
-	defer context.AfterFunc(ctx, func() { pw.CloseWithError(ctx.Err()) })()
-	go func() {
-		src := stdin
-		if f.path != "-" {
-			h, err := os.Open(f.path)
-			if err != nil {
-				pw.CloseWithError(withoutPath(err))
-				return
-			}
-			defer h.Close()
-			src = h
+	pipe := readAhead(ctx, func() (io.ReadCloser, error) {
+		if f.path == "-" {
+			return io.NopCloser(stdin), nil
 		}
-		_, err := io.CopyBuffer(pw, struct{ io.Reader }{src}, make([]byte, 128<<10))
-		pw.CloseWithError(err)
-	}()
-	return c.read(f.pipeMeter(ctx, pr))
+		h, err := os.Open(f.path)
+		return h, withoutPath(err)
+	})
+	return c.read(ctx, f.pipeMeter(ctx, pipe))
 }
 
 func (f *file) pipeMeter(ctx context.Context, src io.Reader) *meter {

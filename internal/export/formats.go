@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/bloomery-dev/bloomery/internal/export/aligned"
 	"github.com/bloomery-dev/bloomery/internal/export/delimited"
 	"github.com/bloomery-dev/bloomery/internal/export/jsonrows"
+	"github.com/bloomery-dev/bloomery/internal/export/lazy"
 	"github.com/bloomery-dev/bloomery/internal/export/lines"
 	"github.com/bloomery-dev/bloomery/internal/export/parquetfile"
 	"github.com/bloomery-dev/bloomery/internal/export/scan"
@@ -33,7 +35,7 @@ func (c *content) readText(in *scan.Scanner) error {
 		}
 		return errors.New("it is empty, as a failed export leaves it; export again, or give --allow-empty if it should have no keys")
 	}
-	detect := c.Format == "" && c.separator == 0
+	detect := c.Format == "" && c.separator == 0 && !onlyWords(start)
 	if detect {
 		if err := refuseText(start); err != nil {
 			return err
@@ -62,21 +64,29 @@ func (c *content) readText(in *scan.Scanner) error {
 	return lines.Read(in, c.out, false)
 }
 
+var wordBytes = scan.NewSet(scan.Alphanumeric + "_-.:@\r\n")
+
+// onlyWords reports whether start lacks the spaces, brackets and rules by which dumps, JSON,
+// drawn tables and notRows are told. That spares a list of ids the compiling of their patterns.
+func onlyWords(start []byte) bool {
+	return !slices.ContainsFunc(start, func(c byte) bool { return !wordBytes.Has(c) }) && !bytes.Contains(start, []byte("--"))
+}
+
 // notRows lists texts that would otherwise pass for a list of keys.
 var notRows = []struct {
-	start *regexp.Regexp
+	start func() *regexp.Regexp
 	hint  string
 }{
-	{regexp.MustCompile(`^(?:(?:[^\x00]\x00){2}|(?:\x00[^\x00]){2})`), "every other byte is zero, as in UTF-16 without a byte-order mark; give --encoding utf-16le or utf-16be"},
-	{regexp.MustCompile(`^[^\t\r\n]*[\x00\x1e][^\t\r\n]*$`), "the rows end in NUL or RS, not in line breaks; export as CSV or with one key a line"},
-	{regexp.MustCompile("^```\\w*\r?\n"), "this is a Markdown code fence; remove it and the last line"},
-	{regexp.MustCompile(`(?i)^\s*<(?:\?xml |!doctype html|html[ >])`), "this is XML or a web page; export as CSV, JSON or SQL"},
-	{regexp.MustCompile(`^(?:ERROR(?: \d+ \(\w+\)|: {2})|(?:psql|pg_dump): error: |(?:mysqldump|mariadb-dump): Got error)`), "this is a tool's error message; export again"},
+	{lazy.Regexp(`^(?:(?:[^\x00]\x00){2}|(?:\x00[^\x00]){2})`), "every other byte is zero, as in UTF-16 without a byte-order mark; give --encoding utf-16le or utf-16be"},
+	{lazy.Regexp(`^[^\t\r\n]*[\x00\x1e][^\t\r\n]*$`), "the rows end in NUL or RS, not in line breaks; export as CSV or with one key a line"},
+	{lazy.Regexp("^```\\w*\r?\n"), "this is a Markdown code fence; remove it and the last line"},
+	{lazy.Regexp(`(?i)^\s*<(?:\?xml |!doctype html|html[ >])`), "this is XML or a web page; export as CSV, JSON or SQL"},
+	{lazy.Regexp(`^(?:ERROR(?: \d+ \(\w+\)|: {2})|(?:psql|pg_dump): error: |(?:mysqldump|mariadb-dump): Got error)`), "this is a tool's error message; export again"},
 }
 
 func refuseText(start []byte) error {
 	for _, text := range notRows {
-		if text.start.Match(start) {
+		if text.start().Match(start) {
 			return errors.New("line 1: " + text.hint + ", or give --format lines if each line is one key")
 		}
 	}

@@ -5,8 +5,8 @@ package aligned
 import (
 	"bytes"
 	"cmp"
-	"regexp"
 
+	"github.com/bloomery-dev/bloomery/internal/export/lazy"
 	"github.com/bloomery-dev/bloomery/internal/export/scan"
 	"github.com/bloomery-dev/bloomery/internal/export/sink"
 )
@@ -17,20 +17,20 @@ const Format = "aligned"
 const reexport = `export with psql's \copy ... CSV, mysql -B or sqlite3 -csv`
 
 var (
-	psqlHead = regexp.MustCompile(`^(?: [^\n]*\n){1,2}-{3,}(?:\+-{3,})*\r?\n`)
-	boxHead  = regexp.MustCompile(`^\+(?:-{3,}\+)+\r?\n\|`)
+	psqlHead = lazy.Regexp(`^(?: [^\n]*\n){1,2}-{3,}(?:\+-{3,})*\r?\n`)
+	boxHead  = lazy.Regexp(`^\+(?:-{3,}\+)+\r?\n\|`)
 	// Other drawings: psql's expanded and Unicode styles, mysql's vertical one, SQLite's box and
 	// column modes, and Markdown.
-	otherHead  = regexp.MustCompile(`^(?:-\[ RECORD 1 \]|\*{9,} 1\. row \*|┌─|╭─|[^\n]*\n(?:─{3}|\|[ :]?-{3,}[-:| ]*\r?\n|-{2,}(?: +-{2,})+ *\r?\n))`)
-	underlined = regexp.MustCompile(`^([^\r\n]+)\r?\n(-{2,})\r?\n`)
+	otherHead  = lazy.Regexp(`^(?:-\[ RECORD 1 \]|\*{9,} 1\. row \*|┌─|╭─|[^\n]*\n(?:─{3}|\|[ :]?-{3,}[-:| ]*\r?\n|-{2,}(?: +-{2,})+ *\r?\n))`)
+	underlined = lazy.Regexp(`^([^\r\n]+)\r?\n(-{2,})\r?\n`)
 )
 
 // Detect reports whether a text that starts with sample is a drawn table.
 func Detect(sample []byte) bool {
-	if m := underlined.FindSubmatch(sample); m != nil && len(m[1]) == len(m[2]) {
+	if m := underlined().FindSubmatch(sample); m != nil && len(m[1]) == len(m[2]) {
 		return true
 	}
-	return psqlHead.Match(sample) || boxHead.Match(sample) || otherHead.Match(sample)
+	return psqlHead().Match(sample) || boxHead().Match(sample) || otherHead().Match(sample)
 }
 
 type table struct {
@@ -45,8 +45,8 @@ type table struct {
 func Read(in *scan.Scanner, out *sink.Sink) error {
 	out.Format = Format
 	sample := in.Peek(sink.MaxKey)
-	t := table{in: in, out: out, boxed: boxHead.Match(sample)}
-	head := psqlHead.Find(sample)
+	t := table{in: in, out: out, boxed: boxHead().Match(sample)}
+	head := psqlHead().Find(sample)
 	if !t.boxed && head == nil {
 		return out.Errorf(1, "this table was drawn for the screen; %s, or give --format lines if each line is one key", reexport)
 	}
@@ -114,7 +114,7 @@ func (t *table) rows(picks []int) error {
 	}
 }
 
-var timing = regexp.MustCompile(`^\s*(Time: .*|\d+ rows? in set.*)?\s*$`)
+var timing = lazy.Regexp(`^\s*(Time: .*|\d+ rows? in set.*)?\s*$`)
 
 // end checks that no rows follow the table.
 func (t *table) end() error {
@@ -124,7 +124,7 @@ func (t *table) end() error {
 		if !ok {
 			return nil
 		}
-		if !timing.Match(line) {
+		if !timing().Match(line) {
 			return t.out.Errorf(at, "more text follows the table; give one table a file, or %s", reexport)
 		}
 	}

@@ -3,11 +3,11 @@ package aligned
 import (
 	"bytes"
 	"errors"
-	"regexp"
 	"slices"
 
 	"github.com/rivo/uniseg"
 
+	"github.com/bloomery-dev/bloomery/internal/export/lazy"
 	"github.com/bloomery-dev/bloomery/internal/export/sink"
 )
 
@@ -70,7 +70,7 @@ func (t *table) key(cell []byte, last bool) (sink.Cell, error) {
 	case len(text) == 0:
 		return sink.Cell{Kind: sink.Null}, nil
 	case sink.IsInteger(text) || sink.IsUUID(text) || string(text) == "NULL":
-	case !t.boxed && (bytes.Contains(text, []byte("  ")) || escape.Match(text) || cell[len(cell)-1] == '+'):
+	case !t.boxed && (bytes.Contains(text, []byte("  ")) || escape().Match(text) || cell[len(cell)-1] == '+'):
 		return sink.Cell{}, errLossy
 	// psql does not pad its last column, but does turn a tab into spaces.
 	case !t.out.Trim && (t.boxed || !last || len(text) != len(cell)-1 || bytes.IndexByte(text, ' ') >= 0):
@@ -79,4 +79,4 @@ func (t *table) key(cell []byte, last bool) (sink.Cell, error) {
 	return sink.Cell{Text: text}, nil
 }
 
-var escape = regexp.MustCompile(`\\(r|x[0-9A-F]{2}|u[0-9A-F]{4})`)
+var escape = lazy.Regexp(`\\(r|x[0-9A-F]{2}|u[0-9A-F]{4})`)

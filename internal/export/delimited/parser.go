@@ -83,7 +83,7 @@ func newParser(in *scan.Scanner, d dialect) *parser {
 // row reads one row into the slots and returns how many cells it has.
 func (p *parser) row() (int, error) {
 	in := p.in
-	buf, marks, pos := in.Buf, in.Marks(), in.Pos
+	buf, marks, pos := in.Buf, in.Stops(), in.Pos
 	filled := 0
 	p.quotedAt = 0
 	for col := 0; ; col++ {

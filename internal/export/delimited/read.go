@@ -5,10 +5,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 
+	"github.com/bloomery-dev/bloomery/internal/export/lazy"
 	"github.com/bloomery-dev/bloomery/internal/export/scan"
 	"github.com/bloomery-dev/bloomery/internal/export/sink"
 )
@@ -19,11 +19,11 @@ var ErrList = errors.New("one key a line")
 const dialects = "if the file is whole, give --format csv (quoted cells), pg-copy, mysql-batch or mysql-outfile (backslash escapes), raw (neither) or lines (each line is one key), or export it again as CSV"
 
 // separatorLine is the first line by which a file tells Excel its separator.
-var separatorLine = regexp.MustCompile(`^"?sep=([\t -~])"?\r?\n`)
+var separatorLine = lazy.Regexp(`^"?sep=([\t -~])"?\r?\n`)
 
 // Read passes the key of each row to out.
 func Read(in *scan.Scanner, out *sink.Sink, h Hints) error {
-	if m := separatorLine.FindSubmatch(in.Peek(16)); m != nil {
+	if m := separatorLine().FindSubmatch(in.Peek(16)); m != nil {
 		h.Separator = cmp.Or(h.Separator, m[1][0])
 		in.ReadLine()
 	}
@@ -31,9 +31,6 @@ func Read(in *scan.Scanner, out *sink.Sink, h Hints) error {
 	t, err := s.choose(h)
 	if err != nil {
 		return err
-	}
-	if len(out.Columns) == 0 && h.Format == "" && t.sep == t.eol {
-		return ErrList
 	}
 	names := t.names()
 	picks, err := pick(t, out)

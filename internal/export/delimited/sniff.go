@@ -3,9 +3,9 @@ package delimited
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 	"slices"
 
+	"github.com/bloomery-dev/bloomery/internal/export/lazy"
 	"github.com/bloomery-dev/bloomery/internal/export/scan"
 )
 
@@ -27,10 +27,10 @@ type Hints struct {
 }
 
 // urls matches a list of URLs, whose commas are their own unless every line has as many.
-var urls = regexp.MustCompile(`^\w+://`)
+var urls = lazy.Regexp(`^\w+://`)
 
 // choose returns the best reading of the sample. One that does not fit is
-// returned too, so that reading the file reports the line at fault.
+// returned too, so that reading the file reports the line at fault. For a list it returns ErrList.
 func (s *sample) choose(h Hints) (*trial, error) {
 	eol := scan.LineEnd(s.text)
 	if h.Separator == 0 && (h.Format == TSV || h.Format == MySQLBatch) {
@@ -50,7 +50,7 @@ func (s *sample) choose(h Hints) (*trial, error) {
 			fitting = append(fitting, t)
 		case t.width == 1 && t.fits() && sep == ',' && !t.strayQuote && t.quoting > 0 && h.Format == "" && len(s.req.Columns) > 0:
 			oneColumnCSV = true // every comma is in quotes
-		case t.width > 1 && t.header >= 0 || t.nearlyFits() && (len(s.req.Columns) > 0 || !urls.Match(s.text)):
+		case t.width > 1 && t.header >= 0 || t.nearlyFits() && (len(s.req.Columns) > 0 || !urls().Match(s.text)):
 			near = append(near, t)
 		}
 	}
@@ -72,6 +72,9 @@ func (s *sample) choose(h Hints) (*trial, error) {
 	sep := eol
 	if oneColumnCSV {
 		sep = ','
+	}
+	if sep == eol && len(near) == 0 && len(s.req.Columns) == 0 && h.Format == "" {
+		return nil, ErrList
 	}
 	single := s.withSeparator(h, sep, eol)
 	if len(near) == 0 || single.header >= 0 && !slices.ContainsFunc(near, func(t *trial) bool { return t.header >= 0 && t.width > 1 }) {

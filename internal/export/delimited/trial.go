@@ -19,16 +19,11 @@ type sample struct {
 	text  []byte
 	whole bool
 	req   *sink.Request
-	all   *sink.Slots
 }
 
 func newSample(in *scan.Scanner, req *sink.Request) *sample {
 	text := in.Peek(sampleSize)
-	picks := make([]int, min(maxColumns, len(text)+1))
-	for i := range picks {
-		picks[i] = i
-	}
-	return &sample{text: text, whole: len(text) < sampleSize, req: req, all: sink.NewSlots(picks)}
+	return &sample{text: text, whole: len(text) < sampleSize, req: req}
 }
 
 // trial is the outcome of reading a sample in one dialect.
@@ -65,7 +60,7 @@ func (t *trial) nearlyFits() bool {
 func (s *sample) try(d dialect) *trial {
 	t := &trial{dialect: d, header: -1}
 	p := newParser(scan.Of(s.text), d)
-	p.slots = s.all
+	p.slots = firstSlots(1)
 	for previous := 0; p.in.Need(1); {
 		if _, ok := p.footer(); ok && t.rows > 0 {
 			break
@@ -73,7 +68,13 @@ func (s *sample) try(d dialect) *trial {
 		if t.width != 1 && p.skipSpaces() {
 			continue
 		}
+		before, start, line := p.evidence, p.in.Pos, p.in.Line
 		n, err := p.row()
+		if len(t.head) < headRows && min(n, maxColumns) > len(p.slots.Cells()) { // read it again, with room for its cells
+			p.slots = firstSlots(min(2*n, maxColumns))
+			p.evidence, p.in.Pos, p.in.Line = before, start, line
+			continue
+		}
 		if cut := !s.whole && p.in.Pos >= len(p.in.Buf)-1; cut && t.rows > 0 {
 			break
 		} else if err != nil && !cut {
@@ -82,7 +83,9 @@ func (s *sample) try(d dialect) *trial {
 		}
 		t.bareLF = t.bareLF || !p.crlf && p.in.Buf[p.in.Pos-1] == '\n'
 		if len(t.head) < headRows && (!p.blank || len(t.head) > 0 && t.head[len(t.head)-1].filled > 0) {
-			t.addHead(p, n, s.req)
+			if t.addHead(p, n, s.req); len(t.head) == headRows {
+				p.slots = firstSlots(0)
+			}
 		}
 		if p.blank {
 			continue
@@ -103,6 +106,15 @@ func (s *sample) try(d dialect) *trial {
 	}
 	t.evidence = p.evidence
 	return t
+}
+
+// firstSlots keeps the first n cells of a row.
+func firstSlots(n int) *sink.Slots {
+	picks := make([]int, n)
+	for i := range picks {
+		picks[i] = i
+	}
+	return sink.NewSlots(picks)
 }
 
 // addHead keeps one of the first rows, and starts the count again if it is the header.

@@ -2,6 +2,7 @@ package jsonrows
 
 import (
 	"encoding/binary"
+	"slices"
 	"strings"
 )
 
@@ -34,6 +35,7 @@ type field struct {
 	name     string
 	resolved bool
 	head     []byte // as written, from the comma or brace before the name up to the value; nil if unknown
+	breaks   uint64 // the line breaks in head
 	parts    []path // those that end here
 	below    *object
 	wanted   bool   // it has parts or below
@@ -70,9 +72,9 @@ const shortHead = 24
 // prefix is up to shortHead bytes, in a form that is compared without a call.
 type prefix struct{ words, masks [shortHead / 8]uint64 }
 
-// newPrefix returns a prefix that nothing starts with if text is empty or too long.
+// newPrefix returns a prefix that nothing starts with if text is empty, too long or has a line break.
 func newPrefix(text []byte) (p prefix) {
-	if len(text) == 0 || len(text) > shortHead {
+	if len(text) == 0 || len(text) > shortHead || slices.Contains(text, '\n') {
 		p.words[0] = 1
 		return p
 	}

@@ -1,13 +1,12 @@
 package jsonrows
 
 import (
-	"bytes"
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
+	"github.com/bloomery-dev/bloomery/internal/export/lazy"
 	"github.com/bloomery-dev/bloomery/internal/export/sink"
 )
 
@@ -16,7 +15,7 @@ var (
 	errTwice  = errors.New("the record has the key's field twice; export the file again")
 	errLegacy = errors.New("the key is a legacy UUID (subtype 03), whose byte order depends on the driver; export it as a string, or give --binary for its bytes in hex")
 
-	number = regexp.MustCompile(`^(-?(\d+(\.\d+)?([eE][+-]?\d+)?|Infinity)|NaN)$`)
+	number = lazy.Regexp(`^(-?(\d+(\.\d+)?([eE][+-]?\d+)?|Infinity)|NaN)$`)
 )
 
 // keyValue reads a value into a part of the key.
@@ -36,18 +35,19 @@ func (r *reader) keyValue(part int, how match) {
 	}
 }
 
-// simpleKey is keyValue for an integer, or a string with nothing special in it. It reports whether it met one.
-func (r *reader) simpleKey(p *path) bool {
+// simpleKey is keyValue for the simple value before Buf[end]. It reports whether that is a string, an integer or null.
+func (r *reader) simpleKey(p *path, end int) bool {
 	in, c := r.in, &r.cells[p.part]
-	end := in.Next(in.Pos)
 	text := in.Buf[in.Pos:end]
 	switch {
-	case end == len(in.Buf) || len(text) == 0 || r.found[p.part] != notFound:
+	case r.found[p.part] != notFound:
 		return false
-	case text[0] == '"' && len(text) > 1 && bytes.IndexByte(text[1:], '"') == len(text)-2:
+	case text[0] == '"':
 		c.Kind, text = sink.String, text[1:len(text)-1]
 	case sink.IsInteger(text):
 		c.Kind = sink.Integer
+	case string(text) == "null":
+		c.Kind = sink.Null
 	default:
 		return false
 	}
@@ -69,7 +69,7 @@ func (r *reader) scalar(c *sink.Cell) {
 		c.Kind = sink.Null
 	case string(c.Text) == "true" || string(c.Text) == "false":
 		c.Kind = sink.Text
-	case number.Match(c.Text):
+	case number().Match(c.Text):
 		c.Kind = sink.Float
 	default:
 		r.fail(errSyntax)

@@ -15,8 +15,10 @@ var (
 	errDeep      = errors.New("the JSON is nested more than 1000 levels deep; export only the key's fields")
 	errSurrogate = errors.New("the key has half of a UTF-16 surrogate pair, which is no character; export the file again")
 
-	// Quotes are too many to be worth a stop each.
-	stops = scan.NewSet("\\\n,{}")
+	stringStops = scan.NewSet("\"\\\n")
+	bareBytes   = scan.NewSet(scan.Alphanumeric + "+-.")
+	// startsBare has the first bytes of numbers, true, false, null, and Python's NaN and Infinity.
+	startsBare = scan.NewSet("-0123456789tfnNI")
 )
 
 // lexer reads JSON of any size. It checks the structure of what it skips, but not the
@@ -30,6 +32,11 @@ type lexer struct {
 	undoubled    bool   // a backslash was seen that COPY cannot have doubled
 	doubledKey   uint64 // the first line with a \\ in its key
 	secondOfPair bool
+}
+
+func newLexer(in *scan.Scanner) lexer {
+	in.Mark(stringStops, bareBytes)
+	return lexer{in: in}
 }
 
 func (l *lexer) fail(err error) {
@@ -114,23 +121,16 @@ func (l *lexer) skip(depth int) {
 	}
 }
 
-// startsBare has the first bytes of numbers, true, false, null, and Python's NaN and Infinity.
-var startsBare = func() (set [256]bool) {
-	for _, c := range []byte("-0123456789tfnNI") {
-		set[c] = true
-	}
-	return set
-}()
-
 // bare reads a number or a word into dst, which may be nil.
 func (l *lexer) bare(dst *sink.Cell) {
 	in := l.in
-	if !startsBare[in.At(0)] {
+	if !startsBare.Has(in.At(0)) {
 		l.fail(errSyntax)
 	}
-	for c := in.At(0); l.err == nil && ((c|0x20)-'a' < 26 || c-'0' < 10 || c == '-' || c == '+' || c == '.'); c = in.At(0) {
-		dst.Add(c)
-		in.Pos++
+	for more := l.err == nil; more; more = in.Pos == len(in.Buf) && in.More() {
+		end := in.Class(0).Past(in.Pos)
+		dst.Add(in.Buf[in.Pos:end]...)
+		in.Pos = end
 	}
 }
 

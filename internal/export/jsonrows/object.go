@@ -3,7 +3,6 @@ package jsonrows
 import (
 	"bytes"
 	"fmt"
-	"math/bits"
 	"strconv"
 
 	"github.com/bloomery-dev/bloomery/internal/export/scan"
@@ -13,26 +12,19 @@ import (
 func (r *reader) object(o *object) {
 	in := r.in
 	for i := 0; r.err == nil; i++ {
+		var end int
 		var atValue bool
-		i, in.Pos, atValue = skipKnown(in.Buf, in.Marks(), in.Pos, o.fields, i)
-		if atValue {
-			if f := &o.fields[i]; len(f.parts) != 1 || !r.simpleKey(&f.parts[0]) {
+		if i, end, atValue = skipKnown(in, o.fields, i); atValue {
+			if f := &o.fields[i]; end == 0 || len(f.parts) != 1 || !r.simpleKey(&f.parts[0], end) {
 				r.value(f)
 			}
 			continue
-		}
-		if i < len(o.fields) {
-			if head := o.fields[i].head; len(head) > shortHead && bytes.HasPrefix(in.Buf[in.Pos:], head) {
-				in.Pos += len(head)
-				r.value(&o.fields[i])
-				continue
-			}
 		}
 		if i > 0 && in.Pos < len(in.Buf) && in.Buf[in.Pos] == '}' {
 			in.Pos++
 			return
 		}
-		f := r.newField(o, i)
+		f := r.nextField(o, i)
 		if f == nil {
 			return
 		}
@@ -40,56 +32,47 @@ func (r *reader) object(o *object) {
 	}
 }
 
-// skipKnown passes fields, from the one numbered i, while they have the remembered heads,
-// hold no part of the key, and are numbers or strings without escapes, as most are. It returns
-// the field and the position at which it stopped, and whether that is past the field's head.
-func skipKnown(buf []byte, marks scan.Marks, pos int, fields []field, i int) (int, int, bool) {
-	if i >= len(fields) || pos+shortHead >= len(buf) || !fields[i].short.starts((*[shortHead]byte)(buf[pos:])) {
-		return i, pos, false
-	}
-	if pos += len(fields[i].head); fields[i].wanted {
-		return i, pos, true
-	}
-	first := buf[pos]
-	for base := pos; ; base += scan.Span {
-		for word := marks.From(base); word != 0; word &= word - 1 {
-			end := base + bits.TrailingZeros64(word)
-			if end <= pos || end+shortHead >= len(buf) {
-				return i, pos, true
+// skipKnown consumes fields, from the one numbered i, while they have the remembered short
+// heads, hold no part of the key and are simple, as most are: a number, a word or a string
+// without escapes. It returns the field at which it stopped, and whether it consumed that one's
+// head. If so, end is where the value ends, or 0 if it is not simple.
+func skipKnown(in *scan.Scanner, fields []field, i int) (stopped, end int, atValue bool) {
+	buf, pos := in.Buf[:len(in.Buf):len(in.Buf)], in.Pos
+	for ; uint(i) < uint(len(fields)); i, pos = i+1, end {
+		f := &fields[i]
+		if pos+shortHead >= len(buf) || !f.short.starts((*[shortHead]byte)(buf[pos:pos+shortHead])) {
+			break
+		}
+		pos += len(f.head)
+		if first := buf[pos]; first == '"' {
+			if end = in.Next(pos + 1); uint(end) >= uint(len(buf)) || buf[end] != '"' {
+				in.Pos = pos
+				return i, 0, true
 			}
-			ahead := (*[shortHead]byte)(buf[end:])
-			// With no backslash before it, a second quote closes the string.
-			if last := buf[end-1]; first != '"' {
-				if !startsBare[first] {
-					return i, pos, true
-				}
-			} else if last != '"' || end == pos+1 {
-				if ahead[0] != ',' || last <= ' ' {
-					return i, pos, true
-				}
-				continue
-			}
-			if uint(i+1) >= uint(len(fields)) {
-				if ahead[0] == '}' {
-					return i + 1, end, false
-				}
-				return i, pos, true
-			}
-			next := &fields[i+1]
-			if !next.short.starts(ahead) {
-				return i, pos, true
-			}
-			if i, pos = i+1, end+len(next.head); next.wanted {
-				return i, pos, true
-			}
-			first = buf[pos]
+			end++
+		} else if end = in.Class(0).Past(pos); end >= len(buf) || !startsBare.Has(first) {
+			in.Pos = pos
+			return i, 0, true
+		}
+		if f.wanted {
+			in.Pos = pos
+			return i, end, true
 		}
 	}
+	in.Pos = pos
+	return i, 0, false
 }
 
-// newField reads up to the value of an object's field i, and returns nil if the object has ended.
-func (r *reader) newField(o *object, i int) *field {
+// nextField reads up to the value of an object's field i, and returns nil if the object has ended.
+func (r *reader) nextField(o *object, i int) *field {
 	in := r.in
+	if i < len(o.fields) {
+		if f := &o.fields[i]; len(f.head) > 0 && bytes.HasPrefix(in.Buf[in.Pos:], f.head) {
+			in.Pos += len(f.head)
+			in.Line += f.breaks
+			return f
+		}
+	}
 	ahead := in.Peek(maxRemembered)
 	start, line, window := in.Offset(), in.Line, in.Offset()-int64(in.Pos)
 	if i == 0 && !r.open('}') || i > 0 && !r.separator('}') {
@@ -109,10 +92,11 @@ func (r *reader) newField(o *object, i int) *field {
 		f.name, f.resolved, f.head = string(r.name.Text), true, head
 	}
 	f.head = f.head[:0]
-	if size := in.Offset() - start; size <= int64(len(ahead)) && in.Line == line && window == in.Offset()-int64(in.Pos) {
+	if size := in.Offset() - start; size <= int64(len(ahead)) && window == in.Offset()-int64(in.Pos) {
 		f.head = append(f.head, ahead[:size]...)
 	}
-	f.short, f.wanted = newPrefix(f.head), f.parts != nil || f.below != nil
+	f.short, f.breaks = newPrefix(f.head), in.Line-line
+	f.wanted = f.parts != nil || f.below != nil
 	return f
 }
 

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 
+	"github.com/bloomery-dev/bloomery/internal/export/lazy"
 	"github.com/bloomery-dev/bloomery/internal/export/scan"
 	"github.com/bloomery-dev/bloomery/internal/export/sink"
 )
@@ -18,10 +18,10 @@ const (
 	Escaped = "json-escaped"
 )
 
-var opening = regexp.MustCompile(`^\s*(?:(?://[^\n]*\n\s*)*(?:\[\s*)?\{\s*(?:"(?:[^"\\\n]|\\.)*"\s*:|\}\s*,?\s*\{)|\[\s*\]\s*$|\[\s*(?:\[\s*)?(?:"(?:[^"\\\n]|\\.)*"|-?\d[\d.eE+-]*|null)\s*(?:,|\]\s*\]?\s*$))`)
+var opening = lazy.Regexp(`^\s*(?:(?://[^\n]*\n\s*)*(?:\[\s*)?\{\s*(?:"(?:[^"\\\n]|\\.)*"\s*:|\}\s*,?\s*\{)|\[\s*\]\s*$|\[\s*(?:\[\s*)?(?:"(?:[^"\\\n]|\\.)*"|-?\d[\d.eE+-]*|null)\s*(?:,|\]\s*\]?\s*$))`)
 
 // Detect reports whether a text that starts with sample is JSON records.
-func Detect(sample []byte) bool { return opening.Match(sample) }
+func Detect(sample []byte) bool { return opening().Match(sample) }
 
 type reader struct {
 	lexer
@@ -43,8 +43,8 @@ func Read(in *scan.Scanner, out *sink.Sink, format string) error {
 	if format == Escaped {
 		in = scan.New(undoubler{in})
 	}
-	in.Mark(stops)
-	r := &reader{lexer: lexer{in: in, undoubled: format != ""}, out: out}
+	r := &reader{lexer: newLexer(in), out: out}
+	r.undoubled = format != ""
 	out.Format = JSON
 	if err := r.records(); err != nil {
 		return err
@@ -95,12 +95,12 @@ func (r *reader) records() error {
 	}
 }
 
-var arrayLines = regexp.MustCompile(`^\[[^\n{]*\]\r?\n\s*\[`)
+var arrayLines = lazy.Regexp(`^\[[^\n{]*\]\r?\n\s*\[`)
 
 // arrayIsRecord reports whether the file has one array a line, each of them a row.
 func (r *reader) arrayIsRecord() bool {
 	if r.rows == 0 {
-		r.arrayRows = arrayLines.Match(r.in.Peek(sink.MaxKey))
+		r.arrayRows = arrayLines().Match(r.in.Peek(sink.MaxKey))
 	}
 	return r.arrayRows
 }
@@ -146,8 +146,7 @@ func (r *reader) record(c byte) error {
 // choose settles the key's fields with the help of the first record, which it leaves unread.
 func (r *reader) choose(c byte) error {
 	names := r.out.Columns
-	ahead := lexer{in: scan.Of(r.in.Peek(scan.Window))}
-	ahead.in.Mark(stops)
+	ahead := newLexer(scan.Of(r.in.Peek(scan.Window)))
 	r.first = ahead.fields()
 	switch {
 	case c != '{' || !r.out.ByName():

@@ -1,9 +1,7 @@
 package jsonrows
 
 import (
-	"bytes"
 	"strconv"
-	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
 
@@ -15,11 +13,6 @@ func (l *lexer) text(dst *sink.Cell) {
 	in := l.in
 	for in.Pos++; l.err == nil; {
 		end := in.Next(in.Pos)
-		if i := bytes.IndexByte(in.Buf[in.Pos:end], '"'); i >= 0 {
-			dst.Add(in.Buf[in.Pos : in.Pos+i]...)
-			in.Pos += i + 1
-			return
-		}
 		dst.Add(in.Buf[in.Pos:end]...)
 		if in.Pos = end; end == len(in.Buf) {
 			if !in.More() {
@@ -27,26 +20,26 @@ func (l *lexer) text(dst *sink.Cell) {
 			}
 			continue
 		}
-		switch c := in.Buf[end]; c {
-		case '\n':
-			l.fail(errSyntax)
+		switch in.Buf[end] {
+		case '"':
+			in.Pos++
+			return
 		case '\\':
 			l.escape(dst)
 		default:
-			dst.Add(c)
-			in.Pos++
+			l.fail(errSyntax)
 		}
 	}
 }
 
-const escapes, escaped = `"\/bfnrtu`, "\"\\/\b\f\n\r\t"
+// unescaped maps the byte after a backslash to what the pair stands for, and to 0 if it is no escape.
+var unescaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t', 'u': 'u'}
 
 // escape reads from a backslash.
 func (l *lexer) escape(dst *sink.Cell) {
 	in := l.in
 	c := in.At(1)
-	i := strings.IndexByte(escapes, c)
-	if i < 0 {
+	if unescaped[c] == 0 {
 		l.fail(errSyntax)
 		return
 	}
@@ -56,7 +49,7 @@ func (l *lexer) escape(dst *sink.Cell) {
 		l.seeDoubled(dst)
 	}
 	if c != 'u' {
-		dst.Add(escaped[i])
+		dst.Add(unescaped[c])
 		in.Pos += 2
 		return
 	}
@@ -91,7 +84,7 @@ func (l *lexer) seeDoubled(dst *sink.Cell) {
 	next := in.At(2)
 	_, unit := l.codeUnit(1)
 	l.secondOfPair = next == '\\'
-	l.undoubled = strings.IndexByte(escapes, next) < 0 || next == 'u' && !unit
+	l.undoubled = unescaped[next] == 0 || next == 'u' && !unit
 }
 
 // codeUnit reads the \uXXXX that is at the given offset.

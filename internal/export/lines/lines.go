@@ -2,8 +2,6 @@
 package lines
 
 import (
-	"bytes"
-	"math/bits"
 	"unicode/utf8"
 
 	"github.com/bloomery-dev/bloomery/internal/export/scan"
@@ -20,6 +18,7 @@ type reader struct {
 	header bool // the next line that is not blank names the column
 	doubts *doubts
 	cell   [1]sink.Cell
+	batch  [sink.BatchKeys][]byte
 }
 
 // Read passes each line to out as a key, and counts blank lines as NULLs. Unless the
@@ -36,7 +35,7 @@ func Read(in *scan.Scanner, out *sink.Sink, stated bool) error {
 		}
 		out.MaybeHeader()
 	}
-	in.Mark(scan.NewSet(string(r.eol)))
+	in.Mark(scan.NewSet(string(r.eol)), scan.NewSet(sink.Unsuspected+string(r.eol)))
 	for {
 		if err := r.window(); err != nil {
 			return err
@@ -59,37 +58,45 @@ func Read(in *scan.Scanner, out *sink.Sink, stated bool) error {
 
 // window reads the whole lines that are in the window. Most keys point into it, uncopied.
 func (r *reader) window() error {
-	in, out := r.in, r.out
-	start, line := in.Pos, in.Line
-	buf := in.Buf[:start+bytes.LastIndexByte(in.Buf[start:], r.eol)+1]
-	r.doubts.see(buf[start:], line, r.eol)
-	valid := utf8.Valid(buf[start:])
-	quick := valid && out.Settled()
-	marks, base := in.Marks(), start
-	for word := marks.From(base); start < len(buf); word &= word - 1 {
-		for word == 0 {
-			base += scan.Span
-			word = marks.From(base)
+	in := r.in
+	for {
+		start, line := in.Pos, in.Line
+		keys, lengths := in.Split(r.batch[:])
+		if len(keys) == 0 {
+			return r.out.Flush()
 		}
-		end := base + bits.TrailingZeros64(word)
-		key := scan.TrimCR(buf[start:end])
-		if quick && uint(len(key)-1) < sink.MaxKey && !sink.Suspect(key) {
-			if out.Push(line, key) {
-				if err := out.Flush(); err != nil {
-					return err
-				}
-			}
+		in.Line += uint64(len(keys))
+		block := in.Buf[start:in.Pos]
+		r.doubts.see(block, line, r.eol)
+		var err error
+		if r.out.Settled() && uint(lengths) < sink.MaxKey && in.Class(0).All(start, in.Pos) {
+			err = r.out.Run(line, keys)
 		} else {
-			if err := r.careful(key, line); err != nil {
-				return err
-			}
-			quick = valid && out.Settled()
+			err = r.each(keys, line, utf8.Valid(block))
 		}
-		start = end + 1
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// each judges lines one by one. The first has the given number.
+func (r *reader) each(lines [][]byte, line uint64, isUTF8 bool) error {
+	out := r.out
+	quick := isUTF8 && out.Settled()
+	for _, text := range lines {
+		var err error
+		if key := scan.TrimCR(text); !quick || uint(len(key)-1) >= sink.MaxKey || sink.Suspect(key) {
+			err = r.careful(key, line)
+		} else if out.Push(line, key) {
+			err = out.Flush()
+		}
+		if err != nil {
+			return err
+		}
 		line++
 	}
-	in.Pos, in.Line = start, line
-	return out.Flush()
+	return nil
 }
 
 func (r *reader) careful(key []byte, line uint64) error {

@@ -6,19 +6,19 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"regexp"
 	"strings"
 	"time"
 
+	"github.com/bloomery-dev/bloomery/internal/export/lazy"
 	"github.com/bloomery-dev/bloomery/internal/export/sink"
 )
 
 const connectTimeout = 15 * time.Second
 
-var scheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.:-]*://`)
+var scheme = lazy.Regexp(`^[A-Za-z][A-Za-z0-9+.:-]*://`)
 
 // IsURL reports whether a source is a URL, which may hold a password, and not a path.
-func IsURL(source string) bool { return scheme.MatchString(source) }
+func IsURL(source string) bool { return scheme().MatchString(source) }
 
 // Database is a database that was not connected to yet.
 type Database struct {

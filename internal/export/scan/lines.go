@@ -1,6 +1,9 @@
 package scan
 
-import "bytes"
+import (
+	"bytes"
+	"math/bits"
+)
 
 // LineEnd returns the byte that ends the lines of a text that starts with sample:
 // CR if the first line and most others end in a CR alone, else LF.
@@ -51,6 +54,26 @@ func (s *Scanner) ReadLine() ([]byte, bool) {
 				return start, true
 			}
 			return TrimCR(rest), len(rest) > 0
+		}
+	}
+}
+
+// Split fills dst with the texts between the stops, from Pos to the window's last stop at most,
+// and consumes them with their stops. The texts are valid until the window moves.
+// It also returns the bitwise OR of their lengths less one, which is negative if one is empty.
+func (s *Scanner) Split(dst [][]byte) (texts [][]byte, lengths int) {
+	buf, stops, start, n := s.Buf, s.marks[0], s.Pos, 0
+	for base := start; ; base += Span {
+		for word := stops.From(base); word != 0; word &= word - 1 {
+			end := base + bits.TrailingZeros64(word)
+			if uint(n) >= uint(len(dst)) || end >= len(buf) {
+				s.Pos = start
+				return dst[:n], lengths
+			}
+			dst[n] = buf[start:end:end]
+			lengths |= end - start - 1
+			start = end + 1
+			n++
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math/bits"
 )
@@ -8,21 +9,39 @@ import (
 // Span is how many bytes one result of Marks.From covers.
 const Span = 56
 
-// Marks has a bit for each marked byte of a window, and one for its end.
-// The bits after that one mean nothing.
+// Marks has a bit for each byte of a window, which says whether it is in a Set.
+// The bits after the one for the window's end mean nothing.
 type Marks []byte
 
-// From returns the bits of the Span bytes that start at from.
-func (m Marks) From(from int) uint64 {
-	i := from >> 3
-	return binary.LittleEndian.Uint64(m[i:i+8]) >> (from & 7) & (1<<Span - 1)
+// word returns the 64 bits that start at the multiple of 8 at or before i.
+func (m Marks) word(i int) uint64 {
+	at := uint(i) >> 3
+	return binary.LittleEndian.Uint64(m[at : at+8])
 }
 
-// Next returns the first set bit at or after from.
-func (m Marks) Next(from int) int {
-	for ; ; from += Span {
-		if w := m.From(from); w != 0 {
-			return from + bits.TrailingZeros64(w)
+// From returns the bits of the Span bytes that start at i.
+func (m Marks) From(i int) uint64 { return m.word(i) >> (i & 7) & (1<<Span - 1) }
+
+// Next returns the first set bit at or after i. There must be one.
+func (m Marks) Next(i int) int {
+	for ; ; i += Span {
+		if w := m.word(i) >> (i & 7); w != 0 {
+			return i + bits.TrailingZeros64(w)
 		}
 	}
+}
+
+// Past returns the first clear bit at or after i. There must be one.
+func (m Marks) Past(i int) int {
+	for ; ; i += Span {
+		if w := ^m.word(i) >> (i & 7); w != 0 {
+			return i + bits.TrailingZeros64(w)
+		}
+	}
+}
+
+// All reports whether the bits from i up to end are set, and the few before i that share its byte.
+func (m Marks) All(i, end int) bool {
+	whole := m[i/8 : end/8]
+	return bytes.Count(whole, []byte{0xff}) == len(whole) && m.Past(end&^7) >= end
 }

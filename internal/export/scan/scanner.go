@@ -1,5 +1,5 @@
-// Package scan is the parsers' fixed-size window on a stream, with a bitmap that
-// lets them jump from one byte of interest to the next.
+// Package scan is the parsers' fixed-size window on a stream, with bitmaps that
+// let them jump from one byte of interest to the next.
 package scan
 
 import (
@@ -10,8 +10,10 @@ import (
 const (
 	// Window is the most that Peek can return.
 	Window = 1 << 20
-	// readSize keeps freshly read bytes and their bitmap in the CPU's cache.
+	// readSize keeps freshly read bytes and their bitmaps in the CPU's cache.
 	readSize = 128 << 10
+	// maxSets is how many sets can be marked at once.
+	maxSets = 3
 )
 
 // Scanner is a window on a stream. A read error looks like the end of the
@@ -21,8 +23,8 @@ type Scanner struct {
 	Pos  int    // the first byte of Buf that is not consumed
 	Line uint64 // the line of Pos, from 1; whoever consumes a line end counts it
 
-	marks   Marks // a bit per byte of Buf that is in set, and one at len(Buf)
-	set     *Set
+	sets    [maxSets]*Set // the stops and then the classes; nil where there is none
+	marks   [maxSets]Marks
 	src     io.Reader
 	err     error
 	dropped int64 // how many bytes stood before Buf
@@ -43,32 +45,42 @@ func Of(text []byte) *Scanner {
 }
 
 func sized(n int) *Scanner {
-	words := n/64 + 1
-	return &Scanner{Buf: make([]byte, 0, words*64), Line: 1, marks: make(Marks, 8*(words+1))}
+	return &Scanner{Buf: make([]byte, 0, (n/64+1)*64), Line: 1}
 }
 
-// Mark makes Next stop at the bytes of set.
-func (s *Scanner) Mark(set *Set) {
-	if s.set != set {
-		s.set = set
-		s.markFrom(s.Pos)
-	}
+// Mark makes Next stop at the bytes of stops, and keeps a bitmap for each of up to two classes.
+func (s *Scanner) Mark(stops *Set, classes ...*Set) {
+	s.sets = [maxSets]*Set{stops}
+	copy(s.sets[1:], classes)
+	s.markFrom(s.Pos)
 }
 
 func (s *Scanner) markFrom(from int) {
-	if s.set == nil {
-		return
-	}
 	first, last := from/64, len(s.Buf)/64
-	s.set.mark(s.marks[first*8:(last+1)*8], s.Buf[first*64:(last+1)*64])
-	s.marks[len(s.Buf)/8] |= 1 << (len(s.Buf) % 8)
+	for i, set := range s.sets {
+		if set == nil {
+			break
+		}
+		if s.marks[i] == nil {
+			s.marks[i] = make(Marks, cap(s.Buf)/8+8)
+		}
+		set.mark(s.marks[i][first*8:(last+1)*8], s.Buf[first*64:(last+1)*64])
+		if end, bit := &s.marks[i][len(s.Buf)/8], byte(1)<<(len(s.Buf)%8); i == 0 {
+			*end |= bit
+		} else {
+			*end &^= bit
+		}
+	}
 }
 
-// Marks is the bitmap behind Next, valid until the window moves.
-func (s *Scanner) Marks() Marks { return s.marks }
+// Stops is the bitmap of the stops, among which is the window's end.
+func (s *Scanner) Stops() Marks { return s.marks[0] }
 
-// Next returns the index of the first marked byte at or after from, or len(Buf).
-func (s *Scanner) Next(from int) int { return s.Marks().Next(from) }
+// Class is the bitmap of Mark's class i, from 0. The window's end is in no class.
+func (s *Scanner) Class(i int) Marks { return s.marks[1+i] }
+
+// Next returns the index of the first stop at or after from, or len(Buf).
+func (s *Scanner) Next(from int) int { return s.marks[0].Next(from) }
 
 // More drops what was consumed and reads on. It reports whether bytes were added.
 func (s *Scanner) More() bool {

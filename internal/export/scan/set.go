@@ -1,5 +1,8 @@
 package scan
 
+// Alphanumeric has the ASCII digits and letters.
+const Alphanumeric = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+
 // Set is a set of ASCII bytes.
 type Set struct {
 	// nibbles[low] has bit h set if the byte h<<4|low is a member: a form that
@@ -17,6 +20,9 @@ func NewSet(members string) *Set {
 	}
 	return &s
 }
+
+// Has reports whether c is a member.
+func (s *Set) Has(c byte) bool { return s.member[c] != 0 }
 
 // markPortable sets bit i of dst if src[i] is a member. src has 8 bytes per byte of dst.
 func (s *Set) markPortable(dst, src []byte) {

@@ -40,3 +40,28 @@ loop:
 	JNZ  loop
 	VZEROUPPER
 	RET
+
+// func markAVX512(dst, src *byte, words int, nibbles *[16]byte)
+TEXT ·markAVX512(SB), NOSPLIT, $0-32
+	MOVQ            dst+0(FP), DI
+	MOVQ            src+8(FP), SI
+	MOVQ            words+16(FP), CX
+	MOVQ            nibbles+24(FP), AX
+	VBROADCASTI32X4 (AX), Z0
+	MOVQ            $0x8040201008040201, AX
+	VPBROADCASTQ    AX, Z1
+
+	// VPERMB reads six bits of an index, and Z1 repeats, so the shift needs no mask.
+loop:
+	VMOVDQU64 (SI), Z4
+	VPSRLW    $4, Z4, Z5
+	VPSHUFB   Z4, Z0, Z4
+	VPERMB    Z1, Z5, Z5
+	VPTESTMB  Z4, Z5, K1
+	KMOVQ     K1, (DI)
+	ADDQ      $64, SI
+	ADDQ      $8, DI
+	DECQ      CX
+	JNZ       loop
+	VZEROUPPER
+	RET

@@ -2,8 +2,9 @@ package sink
 
 import (
 	"bytes"
-	"regexp"
 	"unicode/utf8"
+
+	"github.com/bloomery-dev/bloomery/internal/export/lazy"
 )
 
 // look is a set of traits that mean nothing in one key, and much in a whole column.
@@ -20,7 +21,7 @@ const (
 	grouped                    // 1,234
 )
 
-var thousands = regexp.MustCompile(`^-?[1-9]\d{0,2}(?:[,\x{a0}\x{202f}]\d{3})+$`)
+var thousands = lazy.Regexp(`^-?[1-9]\d{0,2}(?:[,\x{a0}\x{202f}]\d{3})+$`)
 
 // isWrapped reports whether text is a spreadsheet's formula for a string, or a SQL string.
 func isWrapped(text []byte) bool {
@@ -69,7 +70,7 @@ func (l *looks) see(at uint64, c Cell) {
 	set(sameWidth, width == l.width)
 	set(wrapped, c.Kind == Untyped && isWrapped(text))
 	set(numeral, IsInteger(text))
-	if l.all&numeral != 0 && traits&numeral == 0 && c.Kind == Untyped && thousands.Match(text) {
+	if l.all&numeral != 0 && traits&numeral == 0 && c.Kind == Untyped && thousands().Match(text) {
 		if traits |= numeral | grouped; l.some&grouped == 0 {
 			l.grouped = place{at, bytes.Clone(text)}
 		}

@@ -2,9 +2,10 @@ package sink
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strconv"
+
+	"github.com/bloomery-dev/bloomery/internal/export/lazy"
 )
 
 // IsInteger reports whether text is digits, with or without a minus sign.
@@ -42,14 +43,14 @@ func prefixedHex(text []byte, prefix string) ([]byte, bool) {
 	return digits, ok && isHex(digits)
 }
 
-var footer = regexp.MustCompile(`^\((\d+) [\pL ]+\)$`)
+var footer = lazy.Regexp(`^\((\d+) [\pL ]+\)$`)
 
 // RowCount reads psql's footer, "(48 rows)", in any language.
 func RowCount(line []byte) (rows uint64, ok bool) {
 	if len(line) == 0 || line[0] != '(' {
 		return 0, false
 	}
-	m := footer.FindSubmatch(line)
+	m := footer().FindSubmatch(line)
 	if m == nil {
 		return 0, false
 	}

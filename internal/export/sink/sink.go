@@ -15,7 +15,7 @@ const (
 	// maxCell leaves room for the longest spelling of a key: bytea's octal escapes.
 	maxCell = 2*MaxKey + 4
 
-	batchKeys  = 2048
+	BatchKeys  = 2048
 	batchBytes = 256 << 10
 	sampleKeys = 3
 )
@@ -52,14 +52,15 @@ type Sink struct {
 	Samples           []string
 
 	emit        func([][]byte) error
-	batch       [batchKeys][]byte
-	places      [batchKeys]uint64
+	batch       [BatchKeys][]byte
+	places      [BatchKeys]uint64
 	n           int
 	arena       []byte
 	maybeHeader bool
 	declared    Kind
 	looks       []looks
 	vetted      int
+	settled     bool
 	fits        fit
 }
 
@@ -78,23 +79,15 @@ func (s *Sink) TooLong(at uint64) error {
 	return s.Errorf(at, "the key is longer than the limit of 64 KiB; check that --column and --format name the right column and format")
 }
 
-// MaybeHeader says that the next row could be a header. It is then a key unless the filter cannot read it.
+// MaybeHeader says that the first row could be a header. It is then a key unless the filter cannot read it.
 func (s *Sink) MaybeHeader() { s.maybeHeader = true }
 
 // Row takes the key cells of one row, in the key's order. It keeps no reference to them.
 func (s *Sink) Row(at uint64, cells []Cell) error {
-	for i := range cells {
-		if cells[i].Kind == Null {
-			s.Nulls++
-			return nil
-		}
-	}
-	header := s.maybeHeader
-	s.maybeHeader = false
 	start := len(s.arena)
-	if c := &cells[0]; len(cells) == 1 && !header && s.Settled() && c.plain() {
-		s.arena = append(s.arena, c.Text...)
-	} else if keep, err := s.compose(at, cells, header); !keep {
+	if len(cells) == 1 && s.settled && cells[0].plain() {
+		s.arena = append(s.arena, cells[0].Text...)
+	} else if keep, err := s.compose(at, cells); !keep {
 		s.arena = s.arena[:start]
 		return err
 	}
@@ -108,8 +101,15 @@ func (s *Sink) Row(at uint64, cells []Cell) error {
 }
 
 // compose appends the key of cells to the arena, and reports whether it is one.
-func (s *Sink) compose(at uint64, cells []Cell, header bool) (keep bool, err error) {
-	start := len(s.arena)
+func (s *Sink) compose(at uint64, cells []Cell) (keep bool, err error) {
+	for i := range cells {
+		if cells[i].Kind == Null {
+			s.Nulls++
+			return false, nil
+		}
+	}
+	start, header := len(s.arena), s.maybeHeader
+	s.maybeHeader = false
 	if len(s.looks) < len(cells) {
 		s.looks = make([]looks, len(cells))
 	}
@@ -120,7 +120,7 @@ func (s *Sink) compose(at uint64, cells []Cell, header bool) (keep bool, err err
 		if i > 0 {
 			s.arena = append(s.arena, ':')
 		}
-		if len(cells) > 1 && s.Settled() && c.plain() {
+		if len(cells) > 1 && s.settled && c.plain() {
 			s.arena = append(s.arena, c.Text...)
 			continue
 		}
@@ -146,21 +146,22 @@ func (s *Sink) compose(at uint64, cells []Cell, header bool) (keep bool, err err
 		s.fits &= fitOf(key)
 	}
 	if s.vetted == vetKeys {
+		s.settled = !s.Trim && !s.Binary && !s.Decoded
 		err = s.judgeLooks()
 	}
 	return err == nil, err
 }
 
 // Settled reports whether a key that is not Suspect, and is UTF-8, may go straight to Push.
-func (s *Sink) Settled() bool { return s.vetted >= vetKeys && !s.Trim && !s.Binary && !s.Decoded }
+func (s *Sink) Settled() bool { return s.settled }
 
 // Push adds a finished key, which must stay unchanged until the next Flush.
 // It reports whether the batch is full, and must be flushed now.
 func (s *Sink) Push(at uint64, key []byte) (full bool) {
-	i := s.n & (batchKeys - 1)
+	i := s.n & (BatchKeys - 1)
 	s.batch[i], s.places[i] = key, at
 	s.n++
-	return s.n == batchKeys
+	return s.n == BatchKeys
 }
 
 // Flush emits the keys that have gathered.
@@ -171,6 +172,19 @@ func (s *Sink) Flush() error {
 		return s.notUTF8(s.places[i], keys[i])
 	}
 	s.n, s.arena = 0, s.arena[:0]
+	return s.pass(keys, func(i int) uint64 { return s.places[i] })
+}
+
+// Run is Push and Flush for the keys of consecutive lines, of which the first is at.
+func (s *Sink) Run(at uint64, keys [][]byte) error {
+	if err := s.Flush(); err != nil {
+		return err
+	}
+	return s.pass(keys, func(i int) uint64 { return at + uint64(i) })
+}
+
+// pass counts a batch and emits it. place tells the line or row of a key.
+func (s *Sink) pass(keys [][]byte, place func(i int) uint64) error {
 	if len(keys) == 0 {
 		return nil
 	}
@@ -185,7 +199,7 @@ func (s *Sink) Flush() error {
 	s.Keys += uint64(len(keys))
 	err := s.emit(keys)
 	if refused, ok := errors.AsType[KeyError](err); ok && refused.Index >= 0 && refused.Index < len(keys) {
-		return s.Errorf(s.places[refused.Index], "%w", err)
+		return s.Errorf(place(refused.Index), "%w", err)
 	}
 	return err
 }

@@ -2,12 +2,16 @@ package sink
 
 import (
 	"bytes"
-	"regexp"
 	"unicode/utf8"
+
+	"github.com/bloomery-dev/bloomery/internal/export/lazy"
 )
 
 // vetKeys is how many keys are enough to tell what a whole column looks like.
 const vetKeys = 4096
+
+// Unsuspected has bytes of which no Suspect text is made: those of integers, UUIDs and hex digits.
+const Unsuspected = "0123456789ABCDEFabcdef-"
 
 // Suspect is a quick test that is true of every non-empty text that vet might change
 // or refuse for its shape, and of every spelling of NULL.
@@ -19,7 +23,7 @@ func Suspect(text []byte) bool {
 var (
 	// suspectUpTo has, for a last byte, the length of the longest suspect text.
 	suspectUpTo = [256]int32{')': 64, ' ': maxCell, 'L': 4, 'l': 4, 'N': 2}
-	scientific  = regexp.MustCompile(`^-?\d([.,]\d+)?[Ee]\+\d{2,3}$`)
+	scientific  = lazy.Regexp(`^-?\d([.,]\d+)?[Ee]\+\d{2,3}$`)
 )
 
 // vet refuses a cell that is plainly not what the database holds, and applies --trim and --binary.
@@ -54,7 +58,7 @@ func (s *Sink) vet(at uint64, c Cell, l *looks, header bool) (Cell, error) {
 		if bytes.HasPrefix(c.Text, []byte("\ufeff")) {
 			return c, s.Errorf(at, "the key starts with a byte-order mark, as when files are joined; give the files one by one, or --verbatim if it is part of the key")
 		}
-		if bytes.IndexByte(c.Text, '+') > 0 && scientific.Match(bytes.TrimSpace(c.Text)) {
+		if bytes.IndexByte(c.Text, '+') > 0 && scientific().Match(bytes.TrimSpace(c.Text)) {
 			return c, s.Errorf(at, "%s looks like an id that a spreadsheet rounded, and its digits are lost; export again without opening the file in one, or give --verbatim if it is the real key", Quote(c.Text))
 		}
 		if id, ok := prefixedHex(c.Text[:len(c.Text)-1], "ObjectId("); ok && len(id) == 24 {

@@ -6,10 +6,10 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"regexp"
 	"strings"
 	"time"
 
+	"github.com/bloomery-dev/bloomery/internal/export/lazy"
 	"github.com/bloomery-dev/bloomery/internal/export/scan"
 	"github.com/bloomery-dev/bloomery/internal/export/sink"
 )
@@ -21,16 +21,16 @@ const (
 	SQLite   = "sqlite-dump"
 )
 
-var opening = regexp.MustCompile(`^(?:\s|--[^\n]*\n|#[^\n]*\n|/\*[^!M](?s:.*?)\*/|mysqldump: [^\n]*\n|\\\w+ [^\n]*\n)*` +
+var opening = lazy.Regexp(`^(?:\s|--[^\n]*\n|#[^\n]*\n|/\*[^!M](?s:.*?)\*/|mysqldump: [^\n]*\n|\\\w+ [^\n]*\n)*` +
 	`(?:-- (?:PostgreSQL database|MySQL dump|MariaDB dump)|/\*M?!\d{5}|` +
 	`(?i:PRAGMA \w+ ?=|SET [^\n;]+;\s|(?:BEGIN|START)(?: TRANSACTION)?;|(?:CREATE|DROP) (?:TABLE|DATABASE|SCHEMA) [^\n]*[(;]|` +
 	`(?:INSERT|REPLACE) (?:IGNORE )?INTO [^\n]*(?:\(|VALUES)|LOCK TABLES [^\n]*;|USE [^\s;]+;|COPY [^\n]* FROM stdin;))`)
 
 // banner finds a dump's header behind a prompt or a warning that was saved with it.
-var banner = regexp.MustCompile(`^(?:[^\n]*\n){0,5}(?:Enter password: )?-- (?:(?:MySQL|MariaDB) dump \d|PostgreSQL database dump\r?\n)`)
+var banner = lazy.Regexp(`^(?:[^\n]*\n){0,5}(?:Enter password: )?-- (?:(?:MySQL|MariaDB) dump \d|PostgreSQL database dump\r?\n)`)
 
 // Detect reports whether a text that starts with sample is SQL.
-func Detect(sample []byte) bool { return opening.Match(sample) || banner.Match(sample) }
+func Detect(sample []byte) bool { return opening().Match(sample) || banner().Match(sample) }
 
 type dump struct {
 	lexer
@@ -49,7 +49,7 @@ func Read(in *scan.Scanner, out *sink.Sink, format string, allowNoTrailer bool) 
 	d := &dump{lexer: lexer{in: in}, out: out, tables: catalog{want: out.Table}, domains: map[[3]string]sink.Kind{}}
 	d.comment = d.onComment
 	d.settle(format)
-	in.Mark(stops)
+	d.mark()
 	for d.space(); d.err == nil && in.Need(1); d.space() {
 		d.statement()
 	}
@@ -75,10 +75,8 @@ func (d *dump) failLocated(err error) {
 // statement reads a statement and its semicolon.
 func (d *dump) statement() {
 	in := d.in
-	if last := d.last; last != nil && bytes.Equal(in.Peek(len(last.head)), last.head) {
-		in.Pos += len(last.head)
-		in.Line += last.headLines
-		d.rows(last)
+	if d.last != nil && d.repeats(d.last) {
+		d.rows(d.last)
 		return
 	}
 	d.last = nil

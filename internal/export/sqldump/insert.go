@@ -44,7 +44,19 @@ func (d *dump) insert(ahead []byte, start int64) {
 	d.rows(stmt)
 }
 
-// rows reads from inside the first row's parenthesis to the semicolon.
+// repeats consumes the head of stmt, if that comes next.
+func (d *dump) repeats(stmt *insert) bool {
+	in := d.in
+	if stmt.head == nil || !in.Need(len(stmt.head)) || !bytes.HasPrefix(in.Buf[in.Pos:], stmt.head) {
+		return false
+	}
+	in.Pos += len(stmt.head)
+	in.Line += stmt.headLines
+	return true
+}
+
+// rows reads from inside the first row's parenthesis to the semicolon, and on through
+// statements that repeat stmt on the next line.
 func (d *dump) rows(stmt *insert) {
 	for in := d.in; ; {
 		line := in.Line
@@ -65,20 +77,20 @@ func (d *dump) rows(stmt *insert) {
 				return
 			}
 		}
-		switch string(in.Peek(2)) {
-		case ",(":
+		switch first, second := in.At(0), in.At(1); {
+		case first == ',' && second == '(':
 			in.Pos += 2
 			continue
-		case ";\n":
-			in.Pos += 2
+		case first == ',' && second == '\n' && in.At(2) == '(':
+			in.Pos += 3
 			in.Line++
-			return
-		case ",\n":
-			if in.At(2) == '(' {
-				in.Pos += 3
-				in.Line++
+			continue
+		case first == ';' && second == '\n':
+			in.Pos += 2
+			if in.Line++; d.repeats(stmt) {
 				continue
 			}
+			return
 		}
 		if d.next(); d.is(";") || d.is("ON") || d.is("RETURNING") {
 			d.finish(false)

@@ -3,9 +3,9 @@ package sqldump
 import (
 	"bytes"
 	"errors"
-	"regexp"
 	"strings"
 
+	"github.com/bloomery-dev/bloomery/internal/export/lazy"
 	"github.com/bloomery-dev/bloomery/internal/export/scan"
 	"github.com/bloomery-dev/bloomery/internal/export/sink"
 )
@@ -23,8 +23,6 @@ const (
 var (
 	errCutOff    = errors.New("the dump is cut off in the middle of a statement; copy or dump it again")
 	errBackslash = errors.New("a string has a backslash, and nothing says which database the dump is for; give --format mysqldump (it is an escape), pg-dump or sqlite-dump (it is not)")
-
-	stops = scan.NewSet("'\"`\\,()\n")
 )
 
 // lexer splits SQL into tokens. The first fault sticks in err, and ends the tokens.
@@ -72,7 +70,7 @@ func isWordByte(c byte) bool {
 	return (c|0x20)-'a' < 26 || c-'0' < 10 || c == '_' || c == '$' || c >= 0x80
 }
 
-var dollarTag = regexp.MustCompile(`^\$([A-Za-z_\x{80}-\x{10ffff}][\w\x{80}-\x{10ffff}]*)?\$`)
+var dollarTag = lazy.Regexp(`^\$([A-Za-z_\x{80}-\x{10ffff}][\w\x{80}-\x{10ffff}]*)?\$`)
 
 // next reads a token, and nothing past it.
 func (l *lexer) next() {
@@ -85,7 +83,7 @@ func (l *lexer) next() {
 	}
 	c := in.Buf[in.Pos]
 	if c == '$' && l.format != MySQL && l.format != SQLite {
-		if tag := dollarTag.Find(in.Peek(80)); tag != nil {
+		if tag := dollarTag().Find(in.Peek(80)); tag != nil {
 			l.kind = tokenString
 			in.Pos += len(tag)
 			l.until(string(tag), &l.text)
@@ -122,7 +120,7 @@ func (l *lexer) next() {
 	}
 }
 
-var versionMark = regexp.MustCompile(`^/\*!\d{5}(\D|$)`)
+var versionMark = lazy.Regexp(`^/\*!\d{5}(\D|$)`)
 
 // space consumes white space and comments.
 func (l *lexer) space() {
@@ -141,7 +139,7 @@ func (l *lexer) space() {
 			in.Pos += 2
 		case c != '/' || in.At(1) != '*':
 			return
-		case (l.format == "" || l.format == MySQL) && versionMark.Match(in.Peek(9)):
+		case (l.format == "" || l.format == MySQL) && versionMark().Match(in.Peek(9)):
 			l.settle(MySQL)
 			l.versioned = true
 			in.Pos += len("/*!12345")

@@ -132,7 +132,7 @@ func (d *dump) copyRows() {
 	if !ended {
 		d.fail(fmt.Errorf(`the dump is cut off: the rows of %s lack their end marker \.; copy or dump it again`, t))
 	}
-	d.in.Mark(stops)
+	d.mark()
 }
 
 // unexpected refuses the current token.

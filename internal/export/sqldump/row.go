@@ -2,9 +2,7 @@ package sqldump
 
 import (
 	"bytes"
-	"math/bits"
 
-	"github.com/bloomery-dev/bloomery/internal/export/scan"
 	"github.com/bloomery-dev/bloomery/internal/export/sink"
 )
 
@@ -12,14 +10,17 @@ import (
 func (d *dump) row(stmt *insert) int {
 	in := d.in
 	for col := 0; ; col++ {
-		buf := in.Buf
-		skipped, pos, end := skipSimple(buf, in.Marks(), in.Pos, stmt.slots.Gap(col))
+		skipped, start, stop := skipSimple(in, stmt.slots.Gap(col))
 		col += skipped
 		c := stmt.slots.At(col)
-		more := end >= 0 && buf[end] == ','
-		switch in.Pos = pos; {
-		case end >= 0 && (c == nil || simple(c, stmt.kind(col), buf[pos:end])):
-			in.Pos = end + 1
+		var end byte
+		if stop < len(in.Buf) {
+			end = in.Buf[stop]
+		}
+		more := end == ','
+		switch in.Pos = start; {
+		case (more || end == ')') && (c == nil || simple(c, stmt.kind(col), in.Buf[start:stop])):
+			in.Pos = stop + 1
 		case c == nil:
 			more = d.skipValue()
 		default:
@@ -30,35 +31,6 @@ func (d *dump) row(stmt *insert) int {
 		}
 	}
 }
-
-// skipSimple passes up to n simple values and their commas. A simple value, as most are, has no
-// backslash or line break, and no parenthesis outside strings. It returns how many it passed, the
-// start of the next value, and the comma or parenthesis that ends it, or -1 if it is not simple.
-func skipSimple(buf []byte, marks scan.Marks, pos, n int) (skipped, start, end int) {
-	for base, quoted := pos, false; ; base += scan.Span {
-		for word := marks.From(base); word != 0; word &= word - 1 {
-			at := base + bits.TrailingZeros64(word)
-			if uint(at) >= uint(len(buf)) {
-				return skipped, pos, -1
-			}
-			switch c := buf[at]; {
-			case c == '\'':
-				quoted = !quoted
-			case c == ',' && !quoted && skipped < n:
-				skipped++
-				pos = at + 1
-			case quoted && harmless[c]:
-			case !quoted && (c == ',' || c == ')'):
-				return skipped, pos, at
-			default:
-				return skipped, pos, -1
-			}
-		}
-	}
-}
-
-// harmless has the stops that mean nothing inside a string.
-var harmless = [256]bool{',': true, '(': true, ')': true, '"': true, '`': true}
 
 func (l *layout) kind(col int) sink.Kind {
 	if col < len(l.columns) {
