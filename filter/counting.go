@@ -4,6 +4,8 @@ import (
 	"runtime"
 	"slices"
 	"unsafe"
+
+	"github.com/bloomery-dev/bloomery/internal/prefetch"
 )
 
 const (
@@ -117,7 +119,7 @@ func (f *Counting) prefetchCounters(hashes []uint64) {
 	for _, hash := range hashes {
 		for n := range l.shape.LinesPerKey {
 			line, _ := l.pick(hash, n)
-			prefetch(unsafe.Pointer(f.countersOf(line)), counterBytes/lineBytes)
+			prefetch.Lines(unsafe.Pointer(f.countersOf(line)), counterBytes/lineBytes)
 		}
 	}
 }

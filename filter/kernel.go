@@ -3,6 +3,8 @@ package filter
 import (
 	"runtime"
 	"unsafe"
+
+	"github.com/bloomery-dev/bloomery/internal/prefetch"
 )
 
 // The plain Go kernel. It defines what the assembler one has to do.
@@ -32,7 +34,7 @@ func (l *Layer) prefetchAll(hashes []uint64) {
 	for _, hash := range hashes {
 		for n := range l.shape.LinesPerKey {
 			line, _ := l.pick(hash, n)
-			prefetch(unsafe.Pointer(l.line(line)), 1)
+			prefetch.Lines(unsafe.Pointer(l.line(line)), 1)
 		}
 	}
 }

@@ -67,30 +67,51 @@ func TestALedgerAgreesWithAMap(t *testing.T) {
 	for range 3000 {
 		pool = append(pool, random.Uint64())
 	}
+	// These share their top bits, as the tokens of one request do.
+	var crowd []uint64
+	for range 600 {
+		crowd = append(crowd, 7<<48|random.Uint64()>>16)
+	}
+	pool = slices.Insert(pool, 1000, crowd...)
 	ledger, want := new(Ledger), map[uint64]int64{}
 	change := func() {
-		for range random.IntN(1 << random.IntN(11)) {
-			hash, by := pool[random.IntN(1+random.IntN(len(pool)))], int64(1)
-			if random.IntN(500) == 0 {
-				by = 3 * fenceHashes
-			} else if random.IntN(3) == 0 {
-				by = -random.Int64N(want[hash] + 1)
-			}
-			ledger.Change(hash, by)
-			if want[hash] += by; want[hash] == 0 {
-				delete(want, hash)
-			}
+		hashes := make([]uint64, random.IntN(1<<random.IntN(11)))
+		var lacking []bool
+		for i := range hashes {
+			hashes[i] = pool[random.IntN(1+random.IntN(len(pool)))]
+			lacking = append(lacking, want[hashes[i]] == 0 && random.IntN(2) == 0)
 		}
-	}
-	agrees := func(ledger *Ledger, want map[uint64]int64) {
 		must(t, s.Read(func(r *Reader) error {
-			for _, hash := range pool[:300] {
-				if got, err := ledger.Count(r, hash); err != nil || got != want[hash] {
-					t.Fatalf("the count of %x is %d, %v; want %d", hash, got, err, want[hash])
+			return ledger.Update(r, hashes, lacking, func(i int, count int64) int64 {
+				hash, by := hashes[i], int64(1)
+				if count != want[hash] {
+					t.Fatalf("the count of %x is %d at its turn; want %d", hash, count, want[hash])
 				}
-			}
-			return nil
+				if random.IntN(500) == 0 {
+					by = 3 * fenceHashes
+				} else if random.IntN(3) == 0 {
+					by = -random.Int64N(count + 1)
+				}
+				if want[hash] += by; want[hash] == 0 {
+					delete(want, hash)
+				}
+				return by
+			})
 		}))
+	}
+	sieved := false
+	agrees := func(ledger *Ledger, want map[uint64]int64) {
+		for _, hashes := range [][]uint64{pool[:300], pool[:1], crowd, pool[2:40]} {
+			must(t, s.Read(func(r *Reader) error {
+				return ledger.Update(r, hashes, nil, func(i int, count int64) int64 {
+					if count != want[hashes[i]] {
+						t.Fatalf("the count of %x is %d; want %d", hashes[i], count, want[hashes[i]])
+					}
+					return 0
+				})
+			}))
+		}
+		sieved = sieved || slices.ContainsFunc(ledger.runs, func(r run) bool { return r.plus.sieve != nil })
 		var merge Merge
 		ledger.MergeInto(&merge, s, 1)
 		got := map[uint64]int64{}
@@ -115,5 +136,8 @@ func TestALedgerAgreesWithAMap(t *testing.T) {
 		if agrees(opened, captured); len(record.GetRuns()) > 10 {
 			t.Fatalf("the ledger has %d runs", len(record.GetRuns()))
 		}
+	}
+	if !sieved {
+		t.Error("no run ever got a sieve")
 	}
 }

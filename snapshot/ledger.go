@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 
@@ -13,11 +14,12 @@ import (
 // merged beside it.
 type Ledger struct {
 	runs   []run
-	frozen []changes // shared with clones, and never changed
-	recent changes
+	frozen []*Tally // shared with clones, and never changed
+	recent Tally
 }
 
-type changes map[uint64]int64
+// lookups is how many hashes have their memory fetched together.
+const lookups = 64
 
 type run struct{ plus, minus *sorted }
 
@@ -40,38 +42,69 @@ func (s *Store) OpenLedger(record *storage.Ledger) (*Ledger, error) {
 	return ledger, nil
 }
 
-// Count returns how often the ledger holds hash.
-func (l *Ledger) Count(r *Reader, hash uint64) (int64, error) {
-	count := l.recent[hash]
-	for _, frozen := range l.frozen {
-		count += frozen[hash]
+// Update calls change for each hash in turn, with its position and its count, and
+// adds the result to that count. The caller keeps counts from going negative.
+// lacking, which may be nil, flags hashes that the ledger is known not to hold
+// before the call, and so spares looking for them. An error comes before any change.
+func (l *Ledger) Update(r *Reader, hashes []uint64, lacking []bool, change func(i int, count int64) (by int64)) error {
+	older, err := l.olderCounts(r, hashes, lacking)
+	if err != nil {
+		return err
 	}
-	for _, run := range l.runs {
-		plus, err := run.plus.count(r, hash)
-		if err != nil {
-			return 0, err
+	for from := 0; from < len(hashes); from += lookups {
+		group := hashes[from:min(len(hashes), from+lookups)]
+		l.recent.Reserve(len(group))
+		l.recent.prefetch(group)
+		for i, hash := range group {
+			s := l.recent.find(hash)
+			l.recent.change(s, hash, change(from+i, older[from+i]+s.value>>1))
 		}
-		minus, err := run.minus.count(r, hash)
-		if err != nil {
-			return 0, err
-		}
-		count += plus - minus
 	}
-	return count, nil
+	return nil
 }
 
-// Change adds to the count of hash. The caller keeps counts from going negative.
-func (l *Ledger) Change(hash uint64, by int64) {
-	if l.recent == nil {
-		l.recent = changes{}
+// olderCounts returns the count of each hash, less its recent changes.
+func (l *Ledger) olderCounts(r *Reader, hashes []uint64, lacking []bool) ([]int64, error) {
+	counts := make([]int64, len(hashes))
+	if len(l.runs)+len(l.frozen) == 0 {
+		return counts, nil
 	}
-	l.recent[hash] += by
+	if lacking == nil {
+		return counts, l.addOlder(r, hashes, counts)
+	}
+	l.recent.Reserve(0)
+	l.recent.prefetch(hashes)
+	for i, hash := range hashes {
+		if lacking[i] {
+			counts[i] = -l.recent.count(hash)
+		}
+	}
+	return counts, among(hashes, lacking, counts, func(hashes []uint64, counts []int64) error { return l.addOlder(r, hashes, counts) })
+}
+
+func (l *Ledger) addOlder(r *Reader, hashes []uint64, counts []int64) error {
+	for _, frozen := range l.frozen {
+		frozen.prefetch(hashes)
+		for i, hash := range hashes {
+			counts[i] += frozen.count(hash)
+		}
+	}
+	for i, run := range l.runs {
+		add := (*sorted).sift
+		if i == 0 {
+			add = (*sorted).addCounts
+		}
+		if err := cmp.Or(add(run.plus, r, hashes, counts, 1), add(run.minus, r, hashes, counts, -1)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Clone returns the ledger as it is now, for reading. Hold its Blobs meanwhile.
 func (l *Ledger) Clone() *Ledger {
-	if len(l.recent) > 0 {
-		l.frozen, l.recent = append(l.frozen, l.recent), nil
+	if l.recent.used > 0 {
+		l.frozen, l.recent = append(l.frozen, new(l.recent)), Tally{}
 	}
 	return &Ledger{runs: l.runs, frozen: slices.Clone(l.frozen)}
 }
@@ -96,8 +129,8 @@ func (l *Ledger) MergeInto(merge *Merge, store *Store, column int) {
 	}
 	var plus, minus []uint64
 	visited := 0
-	for _, changes := range append(slices.Clip(l.frozen), l.recent) {
-		for hash, by := range changes {
+	for _, changes := range append(slices.Clip(l.frozen), &l.recent) {
+		for hash, by := range changes.all() {
 			for ; by > 0; by-- {
 				plus = append(plus, hash)
 			}
@@ -124,7 +157,7 @@ func (l *Ledger) Capture(record *storage.Ledger) Save {
 		if len(view.frozen) > 0 {
 			size, kept := uint64(0), len(view.runs)
 			for _, frozen := range view.frozen {
-				for _, by := range frozen {
+				for _, by := range frozen.all() {
 					size += 8 * uint64(max(by, -by))
 				}
 			}

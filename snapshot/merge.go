@@ -1,9 +1,6 @@
 package snapshot
 
-import (
-	"math/bits"
-	"slices"
-)
+import "math/bits"
 
 // Source returns hashes a slice at a time, and none at the end. A slice is valid
 // until the next call.
@@ -98,38 +95,5 @@ func (m *Merge) sink(i int) {
 			return
 		}
 		heap[i], heap[child] = heap[child], heap[i]
-	}
-}
-
-// SortHashes puts the hashes of src into dst, of the same length, in ascending
-// order. Hashes are spread evenly, so one pass by their top bits does most of it.
-// It calls yield between short slices of the work.
-func SortHashes(dst, src []uint64, yield func()) {
-	const slice = 8 << 10
-	width := min(max(bits.Len(uint(len(src)))-2, 1), 18)
-	shift := 64 - width
-	next := make([]uint32, 1<<width+1)
-	for part := range slices.Chunk(src, slice) {
-		for _, hash := range part {
-			next[hash>>shift+1]++
-		}
-		yield()
-	}
-	for i := 1; i < len(next); i++ {
-		next[i] += next[i-1]
-	}
-	for part := range slices.Chunk(src, slice) {
-		for _, hash := range part {
-			dst[next[hash>>shift]] = hash
-			next[hash>>shift]++
-		}
-		yield()
-	}
-	start := uint32(0)
-	for i, end := range next[:1<<width] {
-		slices.Sort(dst[start:end])
-		if start = end; i%(slice/8) == 0 {
-			yield()
-		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 	"golang.org/x/sys/unix"
 
+	"github.com/bloomery-dev/bloomery/internal/prefetch"
 	storage "github.com/bloomery-dev/bloomery/proto/bloomery/storage/v1"
 )
 
@@ -36,8 +37,8 @@ func (s *Store) Read(work func(*Reader) error) error {
 // place remembers where the chunk lies in the mapping. A place that is out of
 // date does no harm, since a block's checksum says whose it is.
 func (r *Reader) readBlocks(blob *storage.Blob, offset uint64, dst []byte, place *[]byte) error {
-	key, from := keyOf(blob), int(offset%ChunkSize)
-	size := int(min(ChunkSize, blob.GetSize()-(offset-uint64(from))))
+	key := keyOf(blob)
+	from, size := locate(blob, offset)
 	read := func() error {
 		value := *place
 		if len(value) != size+4*blocksIn(size) {
@@ -68,6 +69,20 @@ func (r *Reader) readBlocks(blob *storage.Blob, offset uint64, dst []byte, place
 		return &DamageError{Blob: blob, Cause: err}
 	}
 	return nil
+}
+
+// locate returns where an offset lies in its chunk, and the size of that chunk's data.
+func locate(blob *storage.Blob, offset uint64) (from, size int) {
+	from = int(offset % ChunkSize)
+	return from, int(min(ChunkSize, blob.GetSize()-(offset-uint64(from))))
+}
+
+// prefetchBlock starts loading a block and its checksum, if the chunk's place is known.
+func prefetchBlock(blob *storage.Blob, offset uint64, place []byte) {
+	if from, size := locate(blob, offset); len(place) == size+4*blocksIn(size) {
+		prefetch.Bytes(place[from:min(size, from+blockSize)])
+		prefetch.Bytes(place[size+4*(from/blockSize):][:1])
+	}
 }
 
 // readAhead asks for mapped bytes in one read. bbolt turns the kernel's own

@@ -2,9 +2,11 @@ package snapshot
 
 import (
 	"math"
-	"math/bits"
 	"slices"
+	"unsafe"
 
+	"github.com/bloomery-dev/bloomery/filter"
+	"github.com/bloomery-dev/bloomery/internal/prefetch"
 	storage "github.com/bloomery-dev/bloomery/proto/bloomery/storage/v1"
 	"github.com/bloomery-dev/bloomery/proto/wire"
 )
@@ -13,6 +15,8 @@ const (
 	blockHashes = blockSize / 8
 	fenceBlocks = 8
 	fenceHashes = fenceBlocks * blockHashes
+	// ahead is how many hashes before its turn a hash's block is prefetched.
+	ahead = 16
 )
 
 // sorted is a blob of ascending hashes. Its fences, every 512th hash, take an
@@ -22,11 +26,13 @@ type sorted struct {
 	blob   *storage.Blob
 	fences []uint64
 
-	// The rest is what count remembers.
+	// The rest is what lookups remember.
 	block   []uint64
 	number  int
 	places  [][]byte
 	mapping uintptr
+	lookups int
+	sieve   *filter.Standard
 }
 
 // openSorted reads and checks the whole blob.
@@ -45,88 +51,97 @@ func (s *Store) openSorted(blob *storage.Blob) (*sorted, error) {
 
 func (s *sorted) len() int { return int(s.blob.GetSize() / 8) }
 
-// count returns how often the blob holds hash. It is for one goroutine.
-func (s *sorted) count(r *Reader, hash uint64) (int64, error) {
-	if len(s.fences) == 0 || hash < s.fences[0] {
-		return 0, nil
+// addCounts adds to counts[i] weight for each time that the blob holds hashes[i].
+// It is for one goroutine.
+func (s *sorted) addCounts(r *Reader, hashes []uint64, counts []int64, weight int64) error {
+	if len(s.fences) == 0 || len(hashes) == 0 {
+		return nil
 	}
-	from, err := s.rank(r, hash)
+	if s.mapping != r.mapping {
+		s.places, s.mapping = make([][]byte, s.blob.GetSize()/ChunkSize+1), r.mapping
+	}
+	// The tokens of a new request lie close together, and mostly in a gap.
+	if len(hashes) >= ahead {
+		if n, err := s.between(r, s.guess(slices.Min(hashes)), slices.Min(hashes), slices.Max(hashes)); n == 0 || err != nil {
+			return err
+		}
+	}
+	s.lookups += len(hashes)
+	for _, hash := range hashes {
+		prefetch.Lines(unsafe.Pointer(&s.fences[max(0, spread(hash, len(s.fences))-8)]), 3)
+	}
+	var guesses [ahead]guess
+	for i := -ahead; i < len(hashes); i++ {
+		g := &guesses[(i+ahead)%ahead]
+		if i >= 0 {
+			n, err := s.between(r, *g, hashes[i], hashes[i])
+			if err != nil {
+				return err
+			}
+			counts[i] += weight * int64(n)
+		}
+		if i+ahead < len(hashes) {
+			*g = s.guess(hashes[i+ahead])
+			prefetchBlock(s.blob, uint64(g.block)*blockSize, s.places[g.block*blockSize/ChunkSize])
+		}
+	}
+	return nil
+}
+
+// between returns how many hashes are from low to high. g is the guess for low.
+func (s *sorted) between(r *Reader, g guess, low, high uint64) (int, error) {
+	from, err := s.rank(r, g, low)
 	if err != nil {
 		return 0, err
 	}
 	for i, other := range s.block[from-s.number*blockHashes:] {
-		if other != hash {
-			return int64(i), nil
+		if other > high {
+			return i, nil
 		}
 	}
 	to := s.len()
-	if hash < math.MaxUint64 {
-		to, err = s.rank(r, hash+1)
+	if high < math.MaxUint64 {
+		to, err = s.rank(r, s.guess(high+1), high+1)
 	}
-	return int64(to - from), err
+	return to - from, err
 }
 
-// rank returns how many hashes are below hash, and leaves in s.block a block that
-// has that position, or ends at it.
-func (s *sorted) rank(r *Reader, hash uint64) (int, error) {
-	if n := len(s.block); n == 0 || hash <= s.block[0] || hash > s.block[n-1] {
-		if err := s.seek(r, hash); err != nil {
-			return 0, err
-		}
-	}
-	below := 0
-	for _, other := range s.block {
-		_, less := bits.Sub64(other, hash, 0)
-		below += int(less)
-	}
-	return s.number*blockHashes + below, nil
-}
+// guess is the blocks between two fences, and the one of them that an even spread points to.
+type guess struct{ first, block, last int }
 
-// seek reads a block that has the position of hash, or ends at it.
-func (s *sorted) seek(r *Reader, hash uint64) error {
+func (s *sorted) guess(hash uint64) guess {
 	fence := max(0, firstNotBelow(s.fences, hash)-1)
-	low, high := s.fences[fence], uint64(math.MaxUint64)
+	low, high := min(hash, s.fences[fence]), uint64(math.MaxUint64)
 	if fence+1 < len(s.fences) {
 		high = s.fences[fence+1]
 	}
 	first := fence * fenceBlocks
 	last := min(first+fenceBlocks, blocksIn(8*s.len())) - 1
-	guess := first + int(float64(hash-low)/(float64(high-low)+1)*float64(last-first+1))
-	for number := min(guess, last); ; {
-		if err := s.read(r, number); err != nil {
-			return err
-		}
-		switch {
-		case number > first && s.block[0] >= hash:
-			number, last = number-1, number-1
-		case number < last && s.block[len(s.block)-1] < hash:
-			number, first = number+1, number+1
-		default:
-			return nil
-		}
-	}
+	share := float64(int64((hash-low)>>1)) / (float64(int64((high-low)>>1)) + 1)
+	return guess{first, min(last, first+int(share*float64(last-first+1))), last}
 }
 
-// firstNotBelow is a binary search that begins where an even spread puts hash.
-func firstNotBelow(hashes []uint64, hash uint64) int {
-	guess, _ := bits.Mul64(hash, uint64(len(hashes)))
-	from, to := int(guess), int(guess)
-	for step := 8; from > 0 && hashes[from-1] >= hash; step *= 4 {
-		from = max(0, from-step)
+// rank returns how many hashes are below hash, and leaves in s.block a block that
+// has that position, or ends at it.
+func (s *sorted) rank(r *Reader, g guess, hash uint64) (int, error) {
+	for n := len(s.block); n == 0 || hash <= s.block[0] || hash > s.block[n-1]; n = len(s.block) {
+		if err := s.read(r, g.block); err != nil {
+			return 0, err
+		}
+		if g.block > g.first && s.block[0] >= hash {
+			g.block, g.last = g.block-1, g.block-1
+		} else if g.block < g.last && s.block[len(s.block)-1] < hash {
+			g.block, g.first = g.block+1, g.block+1
+		} else {
+			break
+		}
 	}
-	for step := 8; to < len(hashes) && hashes[to] < hash; step *= 4 {
-		to = min(len(hashes), to+step)
-	}
-	at, _ := slices.BinarySearch(hashes[from:to], hash)
-	return from + at
+	return s.number*blockHashes + below(s.block, hash), nil
 }
 
 func (s *sorted) read(r *Reader, number int) error {
 	if len(s.block) > 0 && s.number == number {
 		return nil
-	}
-	if s.mapping != r.mapping {
-		s.places, s.mapping = make([][]byte, s.blob.GetSize()/ChunkSize+1), r.mapping
 	}
 	offset, size := uint64(number)*blockSize, min(blockHashes, s.len()-number*blockHashes)
 	s.block, s.number = slices.Grow(s.block[:0], size)[:size], number

@@ -54,26 +54,30 @@ func (q *requests) admit(store *snapshot.Store, now int64, request uint64, hashe
 	} else if now-q.since > int64(requestAge) || q.count >= requestTokens {
 		*q = requests{current: new(snapshot.Ledger), previous: q.current, since: now}
 	}
-	named := make(map[uint64]uint64, len(hashes))
+	var named snapshot.Tally
+	named.Reserve(len(hashes))
+	tokens, seen := make([]uint64, len(hashes)), make([]bool, len(hashes))
+	for i, hash := range hashes {
+		tokens[i] = token(request, hash, uint64(named.Change(hash, 1)))
+	}
+	admitted = make([]int, 0, len(hashes))
 	err = store.Read(func(r *snapshot.Reader) error {
-		for i, hash := range hashes {
-			t := token(request, hash, named[hash])
-			named[hash]++
-			seen, err := q.current.Count(r, t)
-			if seen == 0 && err == nil {
-				seen, err = q.previous.Count(r, t)
-			}
-			if err != nil {
-				return err
-			}
-			if seen == 0 {
-				q.current.Change(t, 1)
-				q.count++
-				admitted = append(admitted, i)
-			}
+		err := q.previous.Update(r, tokens, nil, func(i int, count int64) int64 {
+			seen[i] = count > 0
+			return 0
+		})
+		if err != nil {
+			return err
 		}
-		return nil
+		return q.current.Update(r, tokens, nil, func(i int, count int64) int64 {
+			if seen[i] || count > 0 {
+				return 0
+			}
+			admitted = append(admitted, i)
+			return 1
+		})
 	})
+	q.count += uint64(len(admitted))
 	return admitted, err
 }
 

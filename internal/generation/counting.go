@@ -124,58 +124,43 @@ func (g *Counting) addRun(r *snapshot.Reader, hashes []uint64, fresh []bool) err
 	var absent [run]bool
 	g.arrays.CheckHashes(hashes, absent[:len(hashes)])
 	added := make([]uint64, 0, len(hashes))
-	seen := make(map[uint64]struct{}, len(hashes))
-	for i, hash := range hashes {
-		_, again := seen[hash]
-		isNew := !again
-		if isNew && !absent[i] {
-			count, err := g.ledger.Count(r, hash)
-			if err != nil {
-				return err
-			}
-			isNew = count == 0
+	err := g.ledger.Update(r, hashes, absent[:], func(i int, count int64) int64 {
+		if count == 0 {
+			added = append(added, hashes[i])
 		}
-		if seen[hash] = struct{}{}; isNew {
-			added = append(added, hash)
+		if fresh != nil {
+			fresh[i] = count == 0
 		}
-		if g.ledger.Change(hash, 1); fresh != nil {
-			fresh[i] = isNew
-		}
-	}
+		return 1
+	})
 	g.write(func() { g.arrays.AddHashes(added) })
-	return nil
+	return err
 }
 
 // Remove takes back one add of each hash that the filter holds. removed, which
 // may be nil, gets a flag for each hash.
 func (g *Counting) Remove(hashes []uint64, removed []bool) error {
-	var gone []uint64
+	late, gone := make([]bool, len(hashes)), make([]uint64, 0, len(hashes))
 	err := g.store.Read(func(r *snapshot.Reader) error {
-		for i, hash := range hashes {
-			late, err := g.dropped.Count(r, hash)
-			if err != nil {
-				return err
+		err := g.dropped.Update(r, hashes, nil, func(i int, count int64) int64 {
+			late[i] = count > 0
+			return -min(count, 1)
+		})
+		if err != nil {
+			return err
+		}
+		return g.ledger.Update(r, hashes, nil, func(i int, count int64) int64 {
+			if late[i] || count <= 0 {
+				return 0
 			}
-			if late > 0 {
-				g.dropped.Change(hash, -1)
-				continue
-			}
-			count, err := g.ledger.Count(r, hash)
-			if err != nil {
-				return err
-			}
-			if count <= 0 {
-				continue
-			}
-			g.ledger.Change(hash, -1)
 			if count == 1 {
-				gone = append(gone, hash)
+				gone = append(gone, hashes[i])
 			}
 			if removed != nil {
 				removed[i] = true
 			}
-		}
-		return nil
+			return -1
+		})
 	})
 	for hashes := range slices.Chunk(gone, run) {
 		g.write(func() { g.arrays.RemoveHashes(hashes) })

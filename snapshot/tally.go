@@ -1,0 +1,84 @@
+package snapshot
+
+import (
+	"iter"
+	"math/bits"
+	"math/rand/v2"
+	"unsafe"
+
+	"github.com/bloomery-dev/bloomery/internal/prefetch"
+)
+
+// Tally is a count for each hash, in memory. Unlike a map it can fetch the places
+// of a whole batch at once, and reads and changes a count in one search.
+// The zero value is empty. Only reads may run concurrently.
+type Tally struct {
+	slots []slot
+	used  int
+}
+
+// slot is free while its value is zero. Otherwise that is twice the count, plus one.
+type slot struct {
+	hash  uint64
+	value int64
+}
+
+// scatter spreads hashes that share their top bits, in a way that no client knows.
+var scatter = rand.Uint64() | 1
+
+func (t *Tally) home(hash uint64) int { return spread((hash^hash>>32)*scatter, len(t.slots)) }
+
+// find returns the slot of hash, or the free one where it belongs.
+func (t *Tally) find(hash uint64) *slot {
+	for at := t.home(hash); ; at = (at + 1) & (len(t.slots) - 1) {
+		if s := &t.slots[at]; s.value == 0 || s.hash == hash {
+			return s
+		}
+	}
+}
+
+func (t *Tally) count(hash uint64) int64 { return t.find(hash).value >> 1 }
+
+// Reserve makes room for more hashes. It must come before any are counted or changed.
+func (t *Tally) Reserve(more int) {
+	needed := (t.used+more)*8/5 + 1
+	if needed <= len(t.slots) {
+		return
+	}
+	old := t.slots
+	t.slots = make([]slot, 1<<bits.Len(uint(needed-1)))
+	for _, s := range old {
+		if s.value != 0 {
+			*t.find(s.hash) = s
+		}
+	}
+}
+
+// Change adds to the count of hash, and returns the count before.
+func (t *Tally) Change(hash uint64, by int64) int64 { return t.change(t.find(hash), hash, by) }
+
+func (t *Tally) change(s *slot, hash uint64, by int64) (before int64) {
+	if before = s.value >> 1; by != 0 {
+		t.used += int(^s.value & 1)
+		*s = slot{hash, (before+by)<<1 | 1}
+	}
+	return before
+}
+
+// prefetch starts loading the places of hashes. The tally has had room reserved.
+func (t *Tally) prefetch(hashes []uint64) {
+	for _, hash := range hashes {
+		prefetch.Lines(unsafe.Pointer(&t.slots[t.home(hash)]), 1)
+	}
+}
+
+// all yields each hash that was changed, and its count.
+func (t *Tally) all() iter.Seq2[uint64, int64] {
+	return func(yield func(uint64, int64) bool) {
+		for _, s := range t.slots {
+			if s.value != 0 && !yield(s.hash, s.value>>1) {
+				return
+			}
+		}
+	}
+}
