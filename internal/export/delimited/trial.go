@@ -19,11 +19,21 @@ type sample struct {
 	text  []byte
 	whole bool
 	req   *sink.Request
+	in    *scan.Scanner // over text; nil until the first trial
 }
 
 func newSample(in *scan.Scanner, req *sink.Request) *sample {
 	text := in.Peek(sampleSize)
 	return &sample{text: text, whole: len(text) < sampleSize, req: req}
+}
+
+// rewind returns a Scanner at the start of the sample. Trials share one, as fresh memory is slow.
+func (s *sample) rewind() *scan.Scanner {
+	if s.in == nil {
+		s.in = scan.Of(s.text)
+	}
+	s.in.Pos, s.in.Line = 0, 1
+	return s.in
 }
 
 // trial is the outcome of reading a sample in one dialect.
@@ -59,7 +69,7 @@ func (t *trial) nearlyFits() bool {
 
 func (s *sample) try(d dialect) *trial {
 	t := &trial{dialect: d, header: -1}
-	p := newParser(scan.Of(s.text), d)
+	p := newParser(s.rewind(), d)
 	p.slots = firstSlots(1)
 	for previous := 0; p.in.Need(1); {
 		if _, ok := p.footer(); ok && t.rows > 0 {

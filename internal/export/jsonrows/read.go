@@ -146,11 +146,11 @@ func (r *reader) record(c byte) error {
 // choose settles the key's fields with the help of the first record, which it leaves unread.
 func (r *reader) choose(c byte) error {
 	names := r.out.Columns
-	ahead := newLexer(scan.Of(r.in.Peek(scan.Window)))
-	r.first = ahead.fields()
+	var whole bool
+	r.first, whole = r.peekFields()
 	switch {
 	case c != '{' || !r.out.ByName():
-		if ahead.err != nil && (r.first == nil || len(names) == 0) {
+		if !whole && (r.first == nil || len(names) == 0) {
 			if r.skip(0); r.err == nil {
 				return errors.New("the first record is too long to list its fields; give --column a name")
 			}
@@ -183,6 +183,18 @@ func (r *reader) choose(c byte) error {
 	}
 	r.cells, r.found, r.seen = make([]sink.Cell, len(names)), make([]match, len(names)), make([]bool, len(names))
 	return nil
+}
+
+// peekFields lists the fields of the next record, and reports whether it could read all of it.
+func (r *reader) peekFields() (fields []sink.Column, whole bool) {
+	for _, size := range []int{16 << 10, scan.Window} {
+		ahead := newLexer(scan.Of(r.in.Peek(size)))
+		fields = ahead.fields()
+		if whole = ahead.err == nil; whole {
+			break
+		}
+	}
+	return fields, whole
 }
 
 // undoubler reads a stream with each pair of backslashes turned into one.

@@ -59,6 +59,7 @@ func Read(in *scan.Scanner, out *sink.Sink, stated bool) error {
 // window reads the whole lines that are in the window. Most keys point into it, uncopied.
 func (r *reader) window() error {
 	in := r.in
+	unsuspected := in.Class(0).Past(in.Pos)
 	for {
 		start, line := in.Pos, in.Line
 		keys, lengths := in.Split(r.batch[:])
@@ -69,10 +70,11 @@ func (r *reader) window() error {
 		block := in.Buf[start:in.Pos]
 		r.doubts.see(block, line, r.eol)
 		var err error
-		if r.out.Settled() && uint(lengths) < sink.MaxKey && in.Class(0).All(start, in.Pos) {
+		if r.out.Settled() && uint(lengths) < sink.MaxKey && in.Pos <= unsuspected {
 			err = r.out.Run(line, keys)
 		} else {
 			err = r.each(keys, line, utf8.Valid(block))
+			unsuspected = in.Class(0).Past(in.Pos)
 		}
 		if err != nil {
 			return err

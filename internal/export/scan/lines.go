@@ -62,17 +62,23 @@ func (s *Scanner) ReadLine() ([]byte, bool) {
 // and consumes them with their stops. The texts are valid until the window moves.
 // It also returns the bitwise OR of their lengths less one, which is negative if one is empty.
 func (s *Scanner) Split(dst [][]byte) (texts [][]byte, lengths int) {
-	buf, stops, start, n := s.Buf, s.marks[0], s.Pos, 0
+	var n int
+	n, s.Pos, lengths = split(dst, s.Buf, s.Stops(), s.Pos)
+	return dst[:n], lengths
+}
+
+func split(dst [][]byte, buf []byte, stops Marks, start int) (n, next, lengths int) {
+	buf = buf[:len(buf):len(buf)]
 	for base := start; ; base += Span {
 		for word := stops.From(base); word != 0; word &= word - 1 {
 			end := base + bits.TrailingZeros64(word)
-			if uint(n) >= uint(len(dst)) || end >= len(buf) {
-				s.Pos = start
-				return dst[:n], lengths
+			if uint(n) >= uint(len(dst)) || uint(end) >= uint(len(buf)) {
+				return n, start, lengths
 			}
-			dst[n] = buf[start:end:end]
-			lengths |= end - start - 1
+			text := buf[start:end:end]
+			lengths |= len(text) - 1
 			start = end + 1
+			dst[n] = text
 			n++
 		}
 	}

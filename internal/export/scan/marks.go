@@ -1,7 +1,6 @@
 package scan
 
 import (
-	"bytes"
 	"encoding/binary"
 	"math/bits"
 )
@@ -38,10 +37,4 @@ func (m Marks) Past(i int) int {
 			return i + bits.TrailingZeros64(w)
 		}
 	}
-}
-
-// All reports whether the bits from i up to end are set, and the few before i that share its byte.
-func (m Marks) All(i, end int) bool {
-	whole := m[i/8 : end/8]
-	return bytes.Count(whole, []byte{0xff}) == len(whole) && m.Past(end&^7) >= end
 }

@@ -37,7 +37,7 @@ func New(src io.Reader) *Scanner {
 	return s
 }
 
-// Of returns a Scanner over a copy of text.
+// Of returns a Scanner over a copy of text. Its window never moves.
 func Of(text []byte) *Scanner {
 	s := sized(len(text))
 	s.Buf, s.err = append(s.Buf, text...), io.EOF
@@ -108,6 +108,9 @@ func (s *Scanner) Need(n int) bool {
 	return len(s.Buf)-s.Pos >= n || s.fill(n)
 }
 
+// fill stands apart so that Need is inlined.
+//
+//go:noinline
 func (s *Scanner) fill(n int) bool {
 	for len(s.Buf)-s.Pos < n {
 		if !s.More() {

@@ -192,8 +192,8 @@ func (s *Sink) pass(keys [][]byte, place func(i int) uint64) error {
 		s.Samples = append(s.Samples, string(key))
 	}
 	for i := 63; i < len(keys) && s.fits != 0; i += 64 {
-		if !couldBeNull(keys[i]) {
-			s.fits &= fitOf(keys[i])
+		if fits := s.fits & fitOf(keys[i]); fits != s.fits && !couldBeNull(keys[i]) {
+			s.fits = fits
 		}
 	}
 	s.Keys += uint64(len(keys))
