@@ -7,7 +7,7 @@ import (
 
 // The reading goroutine can be this many chunks of this size ahead.
 const (
-	aheadChunks = 8
+	aheadChunks = 4
 	chunkSize   = 128 << 10
 )
 

@@ -47,7 +47,7 @@ func (c *content) read(ctx context.Context, src io.Reader) error {
 			break
 		}
 		var unpacked io.Reader = inner
-		if runtime.GOMAXPROCS(0) > 1 {
+		if runtime.GOMAXPROCS(0) > 1 { // unpack on one core, and parse on another
 			unpacked = readAhead(ctx, func() (io.ReadCloser, error) { return inner, nil })
 		} else {
 			defer inner.Close()
@@ -67,14 +67,20 @@ func (c *content) read(ctx context.Context, src io.Reader) error {
 		}
 		return parquetfile.Read(c.stored, c.out)
 	}
-	var text io.Reader = buffered
-	if utf16 := bytes.HasPrefix(start, []byte("\xff\xfe")) || bytes.HasPrefix(start, []byte("\xfe\xff")); bytes.HasPrefix(start, []byte("\ufeff")) {
-		_, _ = buffered.Discard(3) // they are buffered
-	} else if utf16 || c.encoding != nil {
-		text = transform.NewReader(buffered, unicode.BOMOverride(cmp.Or(c.encoding, unicode.UTF8).NewDecoder()))
-		c.out.Decoded = true
-	}
-	in := scan.New(text)
+	in := scan.New(c.decode(buffered, start))
 	err = c.readText(in)
 	return cmp.Or(in.Err(), err)
+}
+
+// decode returns src, which begins with start, as UTF-8 without a byte-order mark.
+func (c *content) decode(src *bufio.Reader, start []byte) io.Reader {
+	const mark = "\ufeff"
+	switch {
+	case bytes.HasPrefix(start, []byte(mark)):
+		_, _ = src.Discard(len(mark)) // it is buffered
+	case bytes.HasPrefix(start, []byte("\xff\xfe")) || bytes.HasPrefix(start, []byte("\xfe\xff")) || c.encoding != nil:
+		c.out.Decoded = true
+		return transform.NewReader(src, unicode.BOMOverride(cmp.Or(c.encoding, unicode.UTF8).NewDecoder()))
+	}
+	return src
 }

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -134,33 +134,5 @@ func (f *file) readPipe(ctx context.Context, c *content) error {
 }
 
 func (f *file) pipeMeter(ctx context.Context, src io.Reader) *meter {
-	return &meter{ctx: ctx, src: src, position: &f.position, limit: 1<<63 - 1}
-}
-
-// meter counts the bytes that are read, and stops reads when its context ends.
-type meter struct {
-	ctx      context.Context
-	src      io.Reader
-	at       io.ReaderAt
-	position *atomic.Int64
-	limit    int64
-}
-
-func (m *meter) Read(p []byte) (int, error) {
-	if err := m.ctx.Err(); err != nil {
-		return 0, err
-	}
-	return m.count(m.src.Read(p))
-}
-
-func (m *meter) ReadAt(p []byte, off int64) (int, error) {
-	if err := m.ctx.Err(); err != nil {
-		return 0, err
-	}
-	return m.count(m.at.ReadAt(p, off))
-}
-
-func (m *meter) count(n int, err error) (int, error) {
-	m.position.Store(min(m.position.Load()+int64(n), m.limit))
-	return n, err
+	return &meter{ctx: ctx, src: src, position: &f.position, limit: math.MaxInt64}
 }

@@ -1,6 +1,7 @@
 package export
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -79,7 +80,7 @@ func (o Options) check() (settings, error) {
 		}
 	}
 	if o.Table != "" && o.Query != "" {
-		return s, fmt.Errorf("--table and --query both say what to read; give one of them")
+		return s, errors.New("--table and --query both say what to read; give one of them")
 	}
 	if o.Encoding != "" {
 		enc, err := htmlindex.Get(o.Encoding)

@@ -1,6 +1,8 @@
 package export_test
 
 import (
+	"bytes"
+	"compress/gzip"
 	"context"
 	"errors"
 	"io"
@@ -128,6 +130,16 @@ func TestStalledPipeEndsWithContext(t *testing.T) {
 			t.Errorf("%s: got %v and the size %d", source, err, r.Size())
 		}
 	}
+}
+
+func TestRefusalDoesNotWaitForAStalledArchive(t *testing.T) {
+	var packed bytes.Buffer
+	z := gzip.NewWriter(&packed)
+	_, err := z.Write([]byte(strings.Repeat("a,b\n", 100_000)))
+	must(t, errors.Join(err, z.Flush()))
+	stalled, writer := io.Pipe()
+	defer writer.Close()
+	readStream(t, io.MultiReader(&packed, stalled), "--column", "c").wantRefusal(t, "no column")
 }
 
 func TestZstdWindow(t *testing.T) {

@@ -45,12 +45,12 @@ type parser struct {
 	in *scan.Scanner
 	dialect
 	evidence
-	slots     *sink.Slots
-	emptyKind sink.Kind // what an unquoted empty cell is
-	between   byte      // sep, or if there is one column a byte that is never marked
-	blank     bool      // the last row had only empty cells
-	crlf      bool      // the last row ended in CRLF
-	quotedAt  int       // how many cells of the last row were quoted
+	slots       *sink.Slots
+	emptyKind   sink.Kind // what an unquoted empty cell is
+	between     byte      // sep, or if there is one column a byte that is never marked
+	blank       bool      // the last row had only empty cells
+	crlf        bool      // the last row ended in CRLF
+	quotedCells int       // how many cells of the last row were quoted
 }
 
 var (
@@ -85,7 +85,7 @@ func (p *parser) row() (int, error) {
 	in := p.in
 	buf, marks, pos := in.Buf, in.Stops(), in.Pos
 	filled := 0
-	p.quotedAt = 0
+	p.quotedCells = 0
 	for col := 0; ; col++ {
 		if !p.spaced {
 			from := pos

@@ -11,7 +11,7 @@ import (
 func (p *parser) quoted(c *sink.Cell) (last bool, err error) {
 	in := p.in
 	p.note(&p.quotedKey, c)
-	p.quotedAt++
+	p.quotedCells++
 	for in.Pos++; ; {
 		end := in.Next(in.Pos)
 		c.Add(in.Buf[in.Pos:end]...)

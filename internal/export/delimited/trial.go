@@ -112,7 +112,7 @@ func (s *sample) try(d dialect) *trial {
 			t.tail = 1
 		}
 		previous = n
-		t.quoting += min(1, p.quotedAt)
+		t.quoting += min(1, p.quotedCells)
 	}
 	t.evidence = p.evidence
 	return t
@@ -129,7 +129,7 @@ func firstSlots(n int) *sink.Slots {
 
 // addHead keeps one of the first rows, and starts the count again if it is the header.
 func (t *trial) addHead(p *parser, n int, req *sink.Request) {
-	row := headRow{width: n, end: p.in.Pos, lines: p.in.Line - 1, quoted: p.quotedAt > 0}
+	row := headRow{width: n, end: p.in.Pos, lines: p.in.Line - 1, quoted: p.quotedCells > 0}
 	for _, c := range p.slots.Cells()[:min(n, len(p.slots.Cells()))] {
 		row.cells = append(row.cells, sink.Column{Name: string(c.Text)})
 		row.filled += min(1, len(c.Text))

@@ -39,7 +39,7 @@ type field struct {
 	parts    []path // those that end here
 	below    *object
 	wanted   bool   // it has parts or below
-	short    prefix // head, if that is short
+	short    prefix // head, if that is short and on one line
 }
 
 // maxRemembered bounds the fields that an object remembers, and the size of their heads.
@@ -67,6 +67,7 @@ func (o *object) resolve(name string) (f field) {
 	return f
 }
 
+// shortHead is the longest head that skipKnown compares.
 const shortHead = 24
 
 // prefix is up to shortHead bytes, in a form that is compared without a call.

@@ -2,7 +2,6 @@ package jsonrows
 
 import (
 	"errors"
-	"strconv"
 
 	"github.com/bloomery-dev/bloomery/internal/export/scan"
 	"github.com/bloomery-dev/bloomery/internal/export/sink"
@@ -27,12 +26,11 @@ type lexer struct {
 	in   *scan.Scanner
 	name sink.Cell
 	err  error
-
-	doubled      bool   // a \\ was seen
-	undoubled    bool   // a backslash was seen that COPY cannot have doubled
-	doubledKey   uint64 // the first line with a \\ in its key
-	secondOfPair bool
+	doubling
 }
+
+// pastBare returns the index of the first byte at or after from that no number or word has, or len(Buf).
+func pastBare(in *scan.Scanner, from int) int { return in.Class(0).Past(from) }
 
 func newLexer(in *scan.Scanner) lexer {
 	in.Mark(stringStops, bareBytes)
@@ -128,30 +126,8 @@ func (l *lexer) bare(dst *sink.Cell) {
 		l.fail(errSyntax)
 	}
 	for more := l.err == nil; more; more = in.Pos == len(in.Buf) && in.More() {
-		end := in.Class(0).Past(in.Pos)
+		end := pastBare(in, in.Pos)
 		dst.Add(in.Buf[in.Pos:end]...)
 		in.Pos = end
 	}
-}
-
-// fields consumes a record and lists its fields. Those of an array, or a single value, are numbered.
-func (l *lexer) fields() (columns []sink.Column) {
-	switch l.space() {
-	case '{':
-		for more := l.open('}'); more; more = l.separator('}') {
-			l.fieldName(&l.name)
-			columns = append(columns, sink.Column{Name: string(l.name.Text)})
-			l.skip(0)
-		}
-	case '[':
-		for more := l.open(']'); more; more = l.separator(']') {
-			columns = append(columns, sink.Column{Name: strconv.Itoa(len(columns) + 1)})
-			l.skip(0)
-		}
-	default:
-		if l.skip(0); l.err == nil {
-			columns = []sink.Column{{Name: "1"}}
-		}
-	}
-	return columns
 }

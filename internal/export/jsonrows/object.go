@@ -50,7 +50,7 @@ func skipKnown(in *scan.Scanner, fields []field, i int) (stopped, end int, atVal
 				return i, 0, true
 			}
 			end++
-		} else if end = in.Class(0).Past(pos); end >= len(buf) || !startsBare.Has(first) {
+		} else if end = pastBare(in, pos); end >= len(buf) || !startsBare.Has(first) {
 			in.Pos = pos
 			return i, 0, true
 		}

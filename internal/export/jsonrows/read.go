@@ -4,7 +4,6 @@ package jsonrows
 import (
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/bloomery-dev/bloomery/internal/export/lazy"
 	"github.com/bloomery-dev/bloomery/internal/export/scan"
@@ -141,74 +140,4 @@ func (r *reader) record(c byte) error {
 		r.fail(errSyntax)
 	}
 	return nil
-}
-
-// choose settles the key's fields with the help of the first record, which it leaves unread.
-func (r *reader) choose(c byte) error {
-	names := r.out.Columns
-	var whole bool
-	r.first, whole = r.peekFields()
-	switch {
-	case c != '{' || !r.out.ByName():
-		if !whole && (r.first == nil || len(names) == 0) {
-			if r.skip(0); r.err == nil {
-				return errors.New("the first record is too long to list its fields; give --column a name")
-			}
-			return nil
-		}
-		picks, err := r.out.Choose(r.first)
-		if err != nil {
-			return err
-		}
-		names = nil
-		for _, at := range picks {
-			names = append(names, r.first[at].Name)
-		}
-	default:
-		names = append([]string(nil), names...)
-		for i, name := range names {
-			if at, ok := sink.Position(name); ok && at < len(r.first) {
-				names[i] = r.first[at].Name
-			}
-		}
-	}
-	r.out.ColumnsRead = names
-	if c == '{' || c == '[' {
-		r.root = &object{positional: c == '['}
-		for part, name := range names {
-			r.root.paths = append(r.root.paths, path{name, part, exact})
-		}
-	} else if len(names) > 1 {
-		return errors.New("the records are single values; give --column once, or not at all")
-	}
-	r.cells, r.found, r.seen = make([]sink.Cell, len(names)), make([]match, len(names)), make([]bool, len(names))
-	return nil
-}
-
-// peekFields lists the fields of the next record, and reports whether it could read all of it.
-func (r *reader) peekFields() (fields []sink.Column, whole bool) {
-	for _, size := range []int{16 << 10, scan.Window} {
-		ahead := newLexer(scan.Of(r.in.Peek(size)))
-		fields = ahead.fields()
-		if whole = ahead.err == nil; whole {
-			break
-		}
-	}
-	return fields, whole
-}
-
-// undoubler reads a stream with each pair of backslashes turned into one.
-type undoubler struct{ in *scan.Scanner }
-
-func (u undoubler) Read(p []byte) (n int, err error) {
-	for ; n < len(p); n++ {
-		if !u.in.Need(1) {
-			return n, io.EOF
-		}
-		if p[n] = u.in.At(0); p[n] == '\\' && u.in.At(1) == '\\' {
-			u.in.Pos++
-		}
-		u.in.Pos++
-	}
-	return n, nil
 }

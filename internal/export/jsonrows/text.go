@@ -71,22 +71,6 @@ func (l *lexer) escape(dst *sink.Cell) {
 	dst.Add(encoded[:utf8.EncodeRune(encoded[:], r)]...)
 }
 
-// seeDoubled asks whether the \\ ahead could be one backslash that starts an escape.
-func (l *lexer) seeDoubled(dst *sink.Cell) {
-	in := l.in
-	if l.doubled = true; dst != nil && l.doubledKey == 0 {
-		l.doubledKey = in.Line
-	}
-	if l.secondOfPair { // \\\\ is the escape \\ doubled
-		l.secondOfPair = false
-		return
-	}
-	next := in.At(2)
-	_, unit := l.codeUnit(1)
-	l.secondOfPair = next == '\\'
-	l.undoubled = unescaped[next] == 0 || next == 'u' && !unit
-}
-
 // codeUnit reads the \uXXXX that is at the given offset.
 func (l *lexer) codeUnit(offset int) (rune, bool) {
 	ahead := l.in.Peek(offset + 6)

@@ -59,7 +59,7 @@ func Read(in *scan.Scanner, out *sink.Sink, stated bool) error {
 // window reads the whole lines that are in the window. Most keys point into it, uncopied.
 func (r *reader) window() error {
 	in := r.in
-	unsuspected := in.Class(0).Past(in.Pos)
+	unsuspected := in.Class(0).Past(in.Pos) // lines that end before this need no look of their own
 	for {
 		start, line := in.Pos, in.Line
 		keys, lengths := in.Split(r.batch[:])
@@ -71,7 +71,7 @@ func (r *reader) window() error {
 		r.doubts.see(block, line, r.eol)
 		var err error
 		if r.out.Settled() && uint(lengths) < sink.MaxKey && in.Pos <= unsuspected {
-			err = r.out.Run(line, keys)
+			err = r.out.PushLines(line, keys)
 		} else {
 			err = r.each(keys, line, utf8.Valid(block))
 			unsuspected = in.Class(0).Past(in.Pos)

@@ -10,7 +10,10 @@ import (
 	"testing/iotest"
 )
 
-func TestMarkAgreesWithPortable(t *testing.T) {
+func TestMarkAgreesWithPortable(t *testing.T) { agreesWithPortable(t, (*Set).mark) }
+
+func agreesWithPortable(t *testing.T, mark func(s *Set, dst, src []byte)) {
+	t.Helper()
 	random := rand.NewChaCha8([32]byte{})
 	for range 200 {
 		members, src := make([]byte, 6), make([]byte, 1024)
@@ -21,7 +24,7 @@ func TestMarkAgreesWithPortable(t *testing.T) {
 		}
 		set := NewSet(string(members))
 		got, want := make([]byte, len(src)/8), make([]byte, len(src)/8)
-		set.mark(got, src)
+		mark(set, got, src)
 		if set.markPortable(want, src); !bytes.Equal(got, want) {
 			t.Fatalf("set %q: got %x, want %x", members, got, want)
 		}
@@ -32,7 +35,7 @@ func FuzzNext(f *testing.F) {
 	f.Add([]byte("a,b\n"+strings.Repeat("x", 200)+","), uint8(3))
 	f.Fuzz(func(t *testing.T, text []byte, step uint8) {
 		s := New(iotest.HalfReader(bytes.NewReader(text)))
-		s.Mark(NewSet(",\n"))
+		s.Mark(NewSet(",\n"), NewSet("x"))
 		for ; s.Need(1); s.Pos = min(len(s.Buf), s.Pos+int(step)+1) {
 			want := len(s.Buf)
 			if i := bytes.IndexAny(s.Buf[s.Pos:], ",\n"); i >= 0 {
@@ -40,6 +43,9 @@ func FuzzNext(f *testing.F) {
 			}
 			if got := s.Next(s.Pos); got != want || s.At(0) != text[s.Offset()] {
 				t.Fatalf("at offset %d: Next gave %d, want %d", s.Offset(), got, want)
+			}
+			if got, want := s.Class(0).Past(s.Pos), len(s.Buf)-len(bytes.TrimLeft(s.Buf[s.Pos:], "x")); got != want {
+				t.Fatalf("at offset %d: Past gave %d, want %d", s.Offset(), got, want)
 			}
 		}
 	})

@@ -151,12 +151,3 @@ func appendBytea(dst, text []byte) ([]byte, error) {
 	}
 	return dst, nil
 }
-
-// Quote shows a value in a message, shortened and with control characters escaped.
-func Quote(text []byte) string {
-	const limit = 60
-	if len(text) > limit {
-		return strconv.Quote(string(text[:limit])) + "..."
-	}
-	return strconv.Quote(string(text))
-}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"unicode"
 )
 
 // Column is a column that a source names or declares.
@@ -90,28 +89,4 @@ func (s *Sink) Choose(columns []Column) ([]int, error) {
 		}
 	}
 	return picks, nil
-}
-
-// ListColumns shows columns in a message, each with its number.
-func ListColumns(columns []Column) string {
-	names := make([]string, len(columns))
-	for i, c := range columns {
-		names[i] = fmt.Sprintf("%d %s", i+1, Quote([]byte(c.Name)))
-	}
-	return List(names)
-}
-
-// List shows names in a message, up to a number that a reader can use.
-func List(names []string) string {
-	const limit = 100
-	more := ""
-	if len(names) > limit {
-		names, more = names[:limit], fmt.Sprintf(" and %d more", len(names)-limit)
-	}
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, strings.Join(names, ", ")) + more
 }

@@ -58,40 +58,6 @@ func RowCount(line []byte) (rows uint64, ok bool) {
 	return rows, err == nil
 }
 
-// fit is a set of key types that can read the keys.
-type fit uint8
-
-const (
-	fitInteger fit = 1 << iota
-	fitUUID
-)
-
-func fitOf(key []byte) fit {
-	switch {
-	case IsInteger(key):
-		return fitInteger
-	case IsUUID(key):
-		return fitUUID
-	}
-	return 0
-}
-
-// SuggestedKeyType names the key type that suits the column or the keys, if one does.
-// It rests on the first few thousand keys and a sample of the others.
-func (s *Sink) SuggestedKeyType() string {
-	switch {
-	case s.declared == Bytes || s.declared == Bytea || s.Binary:
-		return ""
-	case s.declared == UUID || s.declared == RawUUID || s.fits == fitUUID:
-		return "uuid"
-	case s.declared == TextCI:
-		return "text-ci"
-	case s.declared == Integer || s.fits == fitInteger && s.declared != Text:
-		return "integer"
-	}
-	return ""
-}
-
 // couldBeNull reports whether some tool writes NULL, or an empty row, as text.
 func couldBeNull(text []byte) bool {
 	_, footer := RowCount(text)

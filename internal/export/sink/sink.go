@@ -2,22 +2,11 @@
 // them, refuses damaged ones, counts them and hands them on in batches.
 package sink
 
-import (
-	"errors"
-	"fmt"
-	"slices"
-	"unicode/utf8"
-)
-
 const (
 	// MaxKey is the length in bytes of the longest key.
 	MaxKey = 64 << 10
 	// maxCell leaves room for the longest spelling of a key: bytea's octal escapes.
 	maxCell = 2*MaxKey + 4
-
-	BatchKeys  = 2048
-	batchBytes = 256 << 10
-	sampleKeys = 3
 )
 
 // Request is what the user asked of every format. The fields are those of export.Options.
@@ -27,15 +16,6 @@ type Request struct {
 	Trim, Binary, Verbatim bool
 	Readable               func(key []byte) bool
 }
-
-// KeyError refuses one key of a batch.
-type KeyError struct {
-	Index int
-	Err   error
-}
-
-func (e KeyError) Error() string { return e.Err.Error() }
-func (e KeyError) Unwrap() error { return e.Err }
 
 // Sink takes the rows of one source.
 type Sink struct {
@@ -53,12 +33,12 @@ type Sink struct {
 
 	emit        func([][]byte) error
 	batch       [BatchKeys][]byte
-	places      [BatchKeys]uint64
+	places      [BatchKeys]uint64 // the line or row of each key
 	n           int
-	arena       []byte
+	arena       []byte // the text of the keys that Row has put in the batch
 	maybeHeader bool
-	declared    Kind
-	looks       []looks
+	declared    Kind    // what the source says of the key's column
+	looks       []looks // by part of the key
 	vetted      int
 	settled     bool
 	fits        fit
@@ -67,16 +47,6 @@ type Sink struct {
 // New returns a Sink that passes its batches to emit.
 func New(req Request, emit func([][]byte) error) *Sink {
 	return &Sink{Request: req, Unit: "line", emit: emit, arena: make([]byte, 0, batchBytes), fits: fitInteger | fitUUID}
-}
-
-// Errorf returns an error that starts with the line or row.
-func (s *Sink) Errorf(at uint64, format string, args ...any) error {
-	return fmt.Errorf("%s %d: %w", s.Unit, at, fmt.Errorf(format, args...))
-}
-
-// TooLong is the refusal of a key past MaxKey.
-func (s *Sink) TooLong(at uint64) error {
-	return s.Errorf(at, "the key is longer than the limit of 64 KiB; check that --column and --format name the right column and format")
 }
 
 // MaybeHeader says that the first row could be a header. It is then a key unless the filter cannot read it.
@@ -150,58 +120,6 @@ func (s *Sink) compose(at uint64, cells []Cell) (keep bool, err error) {
 		err = s.judgeLooks()
 	}
 	return err == nil, err
-}
-
-// Settled reports whether a key that is not Suspect, and is UTF-8, may go straight to Push.
-func (s *Sink) Settled() bool { return s.settled }
-
-// Push adds a finished key, which must stay unchanged until the next Flush.
-// It reports whether the batch is full, and must be flushed now.
-func (s *Sink) Push(at uint64, key []byte) (full bool) {
-	i := s.n & (BatchKeys - 1)
-	s.batch[i], s.places[i] = key, at
-	s.n++
-	return s.n == BatchKeys
-}
-
-// Flush emits the keys that have gathered.
-func (s *Sink) Flush() error {
-	keys := s.batch[:s.n]
-	if !s.Verbatim && !utf8.Valid(s.arena) {
-		i := slices.IndexFunc(keys, func(key []byte) bool { return !utf8.Valid(key) })
-		return s.notUTF8(s.places[i], keys[i])
-	}
-	s.n, s.arena = 0, s.arena[:0]
-	return s.pass(keys, func(i int) uint64 { return s.places[i] })
-}
-
-// Run is Push and Flush for the keys of consecutive lines, of which the first is at.
-func (s *Sink) Run(at uint64, keys [][]byte) error {
-	if err := s.Flush(); err != nil {
-		return err
-	}
-	return s.pass(keys, func(i int) uint64 { return at + uint64(i) })
-}
-
-// pass counts a batch and emits it. place tells the line or row of a key.
-func (s *Sink) pass(keys [][]byte, place func(i int) uint64) error {
-	if len(keys) == 0 {
-		return nil
-	}
-	for _, key := range keys[:min(len(keys), sampleKeys-len(s.Samples))] {
-		s.Samples = append(s.Samples, string(key))
-	}
-	for i := 63; i < len(keys) && s.fits != 0; i += 64 {
-		if fits := s.fits & fitOf(keys[i]); fits != s.fits && !couldBeNull(keys[i]) {
-			s.fits = fits
-		}
-	}
-	s.Keys += uint64(len(keys))
-	err := s.emit(keys)
-	if refused, ok := errors.AsType[KeyError](err); ok && refused.Index >= 0 && refused.Index < len(keys) {
-		return s.Errorf(place(refused.Index), "%w", err)
-	}
-	return err
 }
 
 // Finish emits the last keys of a source that was read to its end.

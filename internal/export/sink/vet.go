@@ -38,7 +38,7 @@ func (s *Sink) vet(at uint64, c Cell, l *looks, header bool) (Cell, error) {
 	if c.Kind == Bytes && s.Decoded {
 		return c, s.Errorf(at, "the key is raw binary data, which decoding the text has changed; export the column in hex (mysqldump --hex-blob)")
 	}
-	if c.Kind > Padded {
+	if c.Kind > Padded { // no kind of text
 		return c, nil
 	}
 	if s.Trim {
