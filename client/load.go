@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// loadHashes fill one message, which with its framing stays within 256 KiB.
-	loadHashes = 32<<10 - 8
+	// loadHashes fill one message, which with its framing stays within 128 KiB.
+	loadHashes = 16<<10 - 8
 	// flushAfter keeps a slow source from looking like a stalled one.
 	flushAfter = time.Second
 	// abortWait is how long Close waits for the server to free the filter.

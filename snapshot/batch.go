@@ -1,6 +1,9 @@
 package snapshot
 
 import (
+	"slices"
+	"sync"
+
 	bolt "go.etcd.io/bbolt"
 
 	storage "github.com/bloomery-dev/bloomery/proto/bloomery/storage/v1"
@@ -25,15 +28,21 @@ type Batch struct {
 	group   uint64
 	created uint64
 
-	arena  []byte
 	chunks []pendingChunk
-	idle   [][]byte
+	size   int
 }
+
+// chunkBuffer has room for a whole chunk and its checksums.
+type chunkBuffer = [maxChunkValue]byte
+
+var chunkBuffers = sync.Pool{New: func() any { return new(chunkBuffer) }}
 
 type pendingChunk struct {
 	blob   blobKey
 	number uint32
 	value  []byte
+	// buffer is the pool's buffer that holds value, if any.
+	buffer *chunkBuffer
 }
 
 // NewBatch returns a batch for the blobs of a group. A group has one batch.
@@ -46,22 +55,17 @@ func (b *Batch) Create() *BlobWriter {
 }
 
 func (b *Batch) write(blob *storage.Blob) *BlobWriter {
-	w := &BlobWriter{batch: b, key: keyOf(blob), blob: blob}
-	if n := len(b.idle); n > 0 {
-		w.chunk, b.idle = b.idle[n-1], b.idle[:n-1]
-	}
-	return w
+	return &BlobWriter{batch: b, key: keyOf(blob), blob: blob}
 }
 
-func (b *Batch) put(blob blobKey, number uint32, value []byte) error {
-	from := len(b.arena)
-	b.arena = append(b.arena, value...)
-	b.chunks = append(b.chunks, pendingChunk{blob, number, b.arena[from:]})
+// put keeps the chunk's value until the next Flush.
+func (b *Batch) put(chunk pendingChunk) error {
+	b.chunks, b.size = append(b.chunks, chunk), b.size+len(chunk.value)
 	limit := transactionBytes
 	if b.store.yield() {
 		limit = busyTransactionBytes
 	}
-	if len(b.arena) >= limit || len(b.chunks) >= transactionChunks {
+	if b.size >= limit || len(b.chunks) >= transactionChunks {
 		return b.Flush()
 	}
 	return nil
@@ -72,10 +76,9 @@ func (b *Batch) Flush() error {
 	if len(b.chunks) == 0 {
 		return nil
 	}
-	chunks := b.chunks
-	b.arena, b.chunks = b.arena[:0], b.chunks[:0]
+	defer b.empty()
 	return b.store.update(func(tx *bolt.Tx) error {
-		for _, chunk := range chunks {
+		for _, chunk := range b.chunks {
 			bucket, err := tx.CreateBucketIfNotExists(chunk.blob[:])
 			if err != nil {
 				return err
@@ -86,6 +89,16 @@ func (b *Batch) Flush() error {
 		}
 		return nil
 	})
+}
+
+func (b *Batch) empty() {
+	for _, chunk := range b.chunks {
+		if chunk.buffer != nil {
+			chunkBuffers.Put(chunk.buffer)
+		}
+	}
+	clear(b.chunks)
+	b.chunks, b.size = b.chunks[:0], 0
 }
 
 // BlobWriter writes one blob.
@@ -99,6 +112,9 @@ type BlobWriter struct {
 // Write implements io.Writer.
 func (w *BlobWriter) Write(data []byte) (int, error) {
 	for rest := data; len(rest) > 0; {
+		if w.chunk == nil {
+			w.chunk = chunkBuffers.Get().(*chunkBuffer)[:0]
+		}
 		n := min(len(rest), ChunkSize-len(w.chunk))
 		w.chunk, rest = append(w.chunk, rest[:n]...), rest[n:]
 		if len(w.chunk) == ChunkSize {
@@ -119,9 +135,14 @@ func (w *BlobWriter) WriteHashes(hashes []uint64) error {
 func (w *BlobWriter) endChunk() error {
 	number := uint32(w.blob.Size / ChunkSize)
 	w.blob.Size += uint64(len(w.chunk))
-	value := seal(w.key, number, w.chunk)
-	w.chunk = value[:0]
-	return w.batch.put(w.key, number, value)
+	chunk := pendingChunk{w.key, number, seal(w.key, number, w.chunk), (*chunkBuffer)(w.chunk[:maxChunkValue])}
+	if len(w.chunk) < ChunkSize { // Thousands of short chunks may wait for one transaction.
+		chunk.value = slices.Clone(chunk.value)
+		chunkBuffers.Put(chunk.buffer)
+		chunk.buffer = nil
+	}
+	w.chunk = nil
+	return w.batch.put(chunk)
 }
 
 // Close ends the blob and returns its name, which is nil for an empty blob.
@@ -131,7 +152,6 @@ func (w *BlobWriter) Close() (*storage.Blob, error) {
 			return nil, err
 		}
 	}
-	w.batch.idle = append(w.batch.idle, w.chunk)
 	if w.blob.Size == 0 {
 		return nil, nil
 	}

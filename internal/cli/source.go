@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"runtime/debug"
 	"strconv"
 	"strings"
@@ -48,8 +49,16 @@ func (s *source) open(names []string) (err error) {
 		return usageError{err}
 	}
 	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), readingMemory))
+	postponeCollection()
 	s.Reader, err = export.Open(names, s.options)
 	return err
+}
+
+// postponeCollection lets the heap grow to six times its usual first goal, which
+// spares a small export a collection that would take a tenth of its time.
+func postponeCollection() {
+	usual := debug.SetGCPercent(600)
+	runtime.AddCleanup(new(*byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
 }
 
 // read is Read with a progress bar.

@@ -144,7 +144,7 @@ func (c codec) Marshal(v any) (mem.BufferSlice, error) {
 	out := v.(*outgoing)
 	data, err := c.Codec.Marshal(out.message)
 	out.message = nil
-	// gRPC's pool has no size between 32 KiB and 1 MiB, and a reply may wait long.
+	// A pooled buffer can be far larger than its reply, which may wait long.
 	if size := data.Len(); len(data) == 1 && size > 32<<10 && cap(data[0].ReadOnlyData()) > 2*size {
 		exact := mem.SliceBuffer(data.Materialize())
 		data.Free()

@@ -21,6 +21,10 @@ type unmarshaler interface {
 	UnmarshalVTUnsafe([]byte) error
 }
 
+// buffers has a size for each power of two. gRPC's own pool has none between
+// 32 KiB and 1 MiB, and clears all of a buffer each time.
+var buffers = mem.NewTieredBufferPool(2<<10, 4<<10, 8<<10, 16<<10, 32<<10, 64<<10, 128<<10, 256<<10, 512<<10, 1<<20)
+
 // Codec is gRPC's protobuf codec with generated marshalling where a message has
 // it. It is not registered: pass it to grpc.ForceCodecV2 or grpc.ForceServerCodecV2.
 type Codec struct{}
@@ -39,8 +43,7 @@ func (Codec) Marshal(v any) (mem.BufferSlice, error) {
 	if mem.IsBelowBufferPoolingThreshold(size) {
 		buffer = make(mem.SliceBuffer, size)
 	} else {
-		pool := mem.DefaultBufferPool()
-		buffer = mem.NewBuffer(pool.Get(size), pool)
+		buffer = mem.NewBuffer(buffers.Get(size), buffers)
 	}
 	if _, err := message.MarshalToSizedBufferVT(buffer.ReadOnlyData()); err != nil {
 		buffer.Free()
@@ -60,7 +63,7 @@ func (Codec) Unmarshal(data mem.BufferSlice, v any) error {
 		// gRPC frees data on return, so all the keys share one copy of it.
 		return decodeInPlace(data.Materialize(), message.(unmarshaler))
 	case unmarshaler:
-		buffer := data.MaterializeToBuffer(mem.DefaultBufferPool())
+		buffer := data.MaterializeToBuffer(buffers)
 		defer buffer.Free()
 		return message.UnmarshalVT(buffer.ReadOnlyData())
 	default:

@@ -27,40 +27,40 @@ func checkParts(data []byte, message unmarshaler) error {
 	}
 	// Each request may have a filter and a request id beside its keys.
 	const otherFields = 2
+	// A field takes two bytes at least, so keys need counting in large messages only.
+	large := len(data) > 2*MaxKeys
 	switch message.(type) {
 	case *pb.CheckRequest, *pb.AddRequest, *pb.RemoveRequest:
-		if _, keys := countFields(data, 0); keys > MaxKeys+otherFields {
+		if large && countFields(data, 0) > MaxKeys+otherFields {
 			return errTooManyParts
 		}
 	case *pb.CheckStreamRequest, *pb.AddStreamRequest, *pb.RemoveStreamRequest:
-		if requests, keys := countFields(data, 1); requests > MaxRequests || keys > MaxKeys+otherFields*requests {
+		if requests := countFields(data, 0); requests > MaxRequests || large && countFields(data, 1) > MaxKeys+otherFields*requests {
 			return errTooManyParts
 		}
 	case *pb.ImportRequest, *pb.RebuildRequest:
-		if _, keys := countFields(data, 2); keys > MaxKeys+otherFields {
+		if large && countFields(data, 2) > MaxKeys+otherFields {
 			return errTooManyParts
 		}
 	}
 	return nil
 }
 
-// countFields counts the fields of a message, and those nested depth messages deep.
-func countFields(data []byte, depth int) (top, nested int) {
+// countFields counts the fields that are nested depth messages deep.
+func countFields(data []byte, depth int) (count int) {
 	for len(data) > 0 {
 		_, kind, size := protowire.ConsumeField(data)
 		if size < 0 {
 			break
 		}
-		top++
 		if depth == 0 {
-			nested++
+			count++
 		} else if kind == protowire.BytesType {
 			_, _, tag := protowire.ConsumeTag(data)
 			value, _ := protowire.ConsumeBytes(data[tag:])
-			_, n := countFields(value, depth-1)
-			nested += n
+			count += countFields(value, depth-1)
 		}
 		data = data[size:]
 	}
-	return top, nested
+	return count
 }

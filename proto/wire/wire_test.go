@@ -62,8 +62,8 @@ func FuzzReceiver(f *testing.F) {
 	f.Add([]byte(first))
 	f.Add([]byte(encode(f, &pb.CheckStreamRequest{Requests: []*pb.CheckRequest{{}}})))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if top, _ := countFields(data, 2); 2*top > len(data) {
-			t.Fatalf("counted %d fields in %d bytes", top, len(data))
+		if fields := countFields(data, 0) + countFields(data, 1) + countFields(data, 2); 2*fields > len(data) {
+			t.Fatalf("counted %d fields in %d bytes", fields, len(data))
 		}
 		var receiver Receiver[pb.CheckStreamRequest, *pb.CheckStreamRequest]
 		if _, err := receiver.Receive(first); err != nil {
