@@ -36,7 +36,7 @@ func (h Hasher) HashAll(keys [][]byte, hashes []uint64) (n int, err error) {
 	hashes = hashes[:len(keys)]
 	if h.KeyType == Text {
 		for ; n < len(keys) && len(keys[n]) <= MaxKeyBytes; n++ {
-			hashes[n] = sum(keys[n], h.Seed)
+			hashes[n] = murmur3.Sum64WithSeed(unescaped(keys[n]), h.Seed)
 		}
 		if n == len(keys) {
 			return n, nil
@@ -48,17 +48,17 @@ func (h Hasher) HashAll(keys [][]byte, hashes []uint64) (n int, err error) {
 		if err != nil {
 			return n, err
 		}
-		hashes[n] = sum(key, h.Seed)
+		hashes[n] = murmur3.Sum64WithSeed(unescaped(key), h.Seed)
+		runtime.KeepAlive(key)
 	}
 	return n, nil
 }
 
-// sum is murmur3.Sum64WithSeed without moving key to the heap. That function
+// unescaped lets murmur3 hash key without moving it to the heap. That library
 // keeps no reference, but the compiler cannot tell, because it stores the key's
 // tail through a pointer to a local. Passing the address as a number hides it.
-func sum(key []byte, seed uint32) uint64 {
+// The caller keeps key alive.
+func unescaped(key []byte) []byte {
 	address := uintptr(unsafe.Pointer(unsafe.SliceData(key)))
-	hash := murmur3.Sum64WithSeed(unsafe.Slice(*(**byte)(unsafe.Pointer(&address)), len(key)), seed)
-	runtime.KeepAlive(key)
-	return hash
+	return unsafe.Slice(*(**byte)(unsafe.Pointer(&address)), len(key))
 }

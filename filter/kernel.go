@@ -9,8 +9,12 @@ import (
 
 // The plain Go kernel. It defines what the assembler one has to do.
 
-// lookahead is how many keys before its turn a key's lines are prefetched.
-const lookahead = 64
+const (
+	// lookahead is how many keys before its turn a key's lines are prefetched.
+	lookahead = 64
+	// cachedLines is the size below which a layer is likely to be cached, and is not prefetched.
+	cachedLines = 2 << 20 / lineBytes
+)
 
 // upcoming returns the hashes to prefetch before working on hashes[i].
 func upcoming(hashes []uint64, i int) []uint64 {
@@ -25,10 +29,9 @@ func (l *Layer) line(n uint64) *[lineWords]uint64 {
 	return (*[lineWords]uint64)(l.words[n*lineWords:])
 }
 
-// prefetchAll starts loading the lines of hashes, unless the layer is so small
-// that they are likely to be cached.
+// prefetchAll starts loading the lines of hashes.
 func (l *Layer) prefetchAll(hashes []uint64) {
-	if l.shape.Bytes() < mapFrom {
+	if l.shape.Lines < cachedLines {
 		return
 	}
 	for _, hash := range hashes {

@@ -18,6 +18,8 @@
 	MOVQ    $const_mixStep, R11                        \
 	LEAQ    (SI)(R13*8), R13                           \
 	MOVQ    SI, R14                                    \
+	CMPQ    R9, $const_cachedLines                     \
+	CMOVQCS R13, R14                                   \
 	MOVBQZX (Layer_shape+Shape_LinesPerKey)(AX), CX    \
 	MOVQ    CX, picks-8(SP)                            \
 	MOVBQZX (Layer_shape+Shape_BitsPerLine)(AX), CX    \
