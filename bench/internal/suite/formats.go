@@ -43,7 +43,11 @@ func (s suites) formats() (cells []harness.Cell) {
 					loop.measure(t, "")
 				}
 				file := s.export(t, format, rows)
-				sides := []harness.Side{s.loading(t, "import", d, sourceOf(format, file)...)}
+				loading := s.loading(t, "import", d, sourceOf(format, file)...)
+				sides := []harness.Side{{Name: loading.Name, Round: func() harness.Figures {
+					warm(t, file)
+					return loading.Round()
+				}}}
 				if !plain {
 					return append(sides, loop.side(t, file))
 				} else if s.Redis != nil {
@@ -100,6 +104,13 @@ func (s suites) export(t *harness.T, format exporttest.Format, rows int) string 
 	return file.Name()
 }
 
+// warm reads a file, so that no side waits for the disk where another did not.
+func warm(t *harness.T, path string) {
+	file := harness.Must(os.Open(path))
+	defer file.Close()
+	harness.Must(io.Copy(interruptible{t, io.Discard}, file))
+}
+
 type interruptible struct {
 	ctx context.Context
 	w   io.Writer
@@ -127,6 +138,7 @@ func (c *csvLoop) measure(t *harness.T, file string) {
 		defer os.Remove(file)
 	}
 	for len(c.rounds) < c.LongRounds {
+		warm(t, file)
 		c.rounds = append(c.rounds, harness.Timed(c.rows, func() { c.read(t, file) }))
 	}
 }

@@ -3,6 +3,7 @@ package suite
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/bits-and-blooms/bloom/v3"
 
@@ -32,25 +33,38 @@ func (s suites) library() (cells []harness.Cell) {
 						theirs.Add(key)
 					}
 				}
-				return s.loops(t, 1, d.Mix(bulk.Batch, half),
-					inProcess("Bloomery", func(keys [][]byte, maybe []bool) { copy(maybe, ours.CheckMany(keys)) }),
-					inProcess("bits-and-blooms", func(keys [][]byte, maybe []bool) {
+				pool := d.Mix(bulk.Batch, half)
+				return []harness.Side{
+					s.inProcess(t, "Bloomery", pool, func(keys [][]byte, maybe []bool) { copy(maybe, ours.CheckMany(keys)) }),
+					s.inProcess(t, "bits-and-blooms", pool, func(keys [][]byte, maybe []bool) {
 						for i, key := range keys {
 							maybe[i] = theirs.Test(key)
 						}
-					}))
+					}),
+				}
 			},
 		})
 	}
 	return cells
 }
 
-// inProcess is a target for one caller.
-func inProcess(name string, check func(keys [][]byte, maybe []bool)) load.Target {
+// inProcess is a side of one caller. Its speed counts only the time within check,
+// since making the keys and verifying the answers take a good part as long.
+func (s suites) inProcess(t *harness.T, name string, pool *load.Pool, check func(keys [][]byte, maybe []bool)) harness.Side {
 	var raw [][]byte
-	return load.Target{Name: name, Call: func(_ context.Context, _ string, keys []string, maybe []bool) error {
+	var checked int
+	var spent time.Duration
+	loop := s.loops(t, 1, pool, load.Target{Name: name, Call: func(_ context.Context, _ string, keys []string, maybe []bool) error {
 		raw = wire.AppendKeys(raw[:0], keys...)
+		start := time.Now()
 		check(raw, maybe)
+		checked, spent = checked+len(keys), spent+time.Since(start)
 		return nil
+	}})[0]
+	return harness.Side{Name: name, Round: func() harness.Figures {
+		checked, spent = 0, 0
+		figures := loop.Round()
+		figures[harness.Speed] = float64(checked) / spent.Seconds()
+		return figures
 	}}
 }

@@ -15,6 +15,7 @@ func (s suites) write() []harness.Cell {
 	return []harness.Cell{
 		s.add(gateway, 2, "Durable add, 64 callers × 1"),
 		s.add(bulk, 10, "Durable add, 4 callers × 1000"),
+		s.add(load.Shape{Callers: 32, Batch: bulk.Batch}, 10, ""),
 		{
 			Name: "remove/" + bulk.String(), Goals: harness.Times(1),
 			About: fmt.Sprintf("durable, beside pipelined CF.DEL that is not, on a cuckoo filter a tenth full; %v", counting),
