@@ -79,6 +79,16 @@ func TestCheckDoesNotWaitForAServerThatIsDown(t *testing.T) {
 	}
 }
 
+func TestATimeoutNamesTheNodeThatTookTheCall(t *testing.T) {
+	t.Parallel()
+	hung, down := startFake(t, hooks{before: hang}), startFake(t, hooks{})
+	down.server.Stop()
+	_, err := dial(t, down.addr+","+hung.addr, client.WithWriteTimeout(time.Second)).Remove(t.Context(), "f", "a")
+	if !errors.Is(err, context.DeadlineExceeded) || errors.Is(err, client.ErrUnreachable) || !strings.Contains(err.Error(), "no answer from "+hung.addr) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestReconnectsAfterARestart(t *testing.T) {
 	t.Parallel()
 	f := startFake(t, hooks{})

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"time"
 
@@ -172,8 +173,17 @@ func (o outcomes) timedOut(n *node, start time.Time) error {
 		return errUnproven
 	}
 	waited := time.Since(start).Round(time.Millisecond)
-	if err := o.err(); err != nil {
+	silent := !slices.ContainsFunc(o, func(a attempt) bool { return a.node == n })
+	if i := slices.IndexFunc(o, func(a attempt) bool { return errors.Is(a.err, errSilent) }); i >= 0 {
+		n, silent = o[i].node, true
+	}
+	switch err := o.err(); {
+	case err == nil:
+		return fmt.Errorf("no answer from %s in %v: %w", n.addr, waited, context.DeadlineExceeded)
+	case silent && errors.Is(err, ErrUnreachable):
+		// One node took the call, so the cluster is not unreachable.
+		return fmt.Errorf("no answer from %s in %v, and %s: %w", n.addr, waited, err.Error(), context.DeadlineExceeded)
+	default:
 		return fmt.Errorf("%w (%w after %v)", err, context.DeadlineExceeded, waited)
 	}
-	return fmt.Errorf("no answer from %s in %v: %w", n.addr, waited, context.DeadlineExceeded)
 }
