@@ -5,11 +5,11 @@ import (
 	"encoding/json"
 	"net/http"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/bloomery-dev/bloomery/internal/access"
 	"github.com/bloomery-dev/bloomery/internal/metrics/survey"
+	"github.com/bloomery-dev/bloomery/proto/wire"
 )
 
 // memberWait is how long the other nodes get to say how they are.
@@ -104,7 +104,7 @@ func (c Config) cluster(ctx context.Context) *cluster {
 	}
 	out := &cluster{Node: status.GetNode(), Leader: status.GetLeader()}
 	for _, m := range status.GetMembers() {
-		role := strings.ToLower(strings.TrimPrefix(m.GetRole().String(), "ROLE_"))
+		role := wire.Name(m.GetRole())
 		out.Members = append(out.Members, member{m.GetName(), m.GetAddress(), role, m.GetProblem(), m.GetAppliedIndex()})
 	}
 	return out

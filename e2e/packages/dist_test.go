@@ -61,13 +61,11 @@ func TestE2EMakeDist(t *testing.T) {
 			t.Error("systemd would take the stop for a failure")
 		}
 
-		if analyze, err := exec.LookPath("systemd-analyze"); err == nil {
-			path := filepath.Join(t.TempDir(), "bloomery.service")
-			check(t, os.WriteFile(path, []byte(strings.Replace(unit, start, command, 1)), 0o644))
-			// It only warns of a setting that it does not know.
-			if output, err := exec.Command(analyze, "verify", path).CombinedOutput(); err != nil || strings.Contains(string(output), "bloomery.service") {
-				t.Errorf("systemd-analyze verify: %v\n%s", err, output)
-			}
+		path := filepath.Join(t.TempDir(), "bloomery.service")
+		check(t, os.WriteFile(path, []byte(strings.Replace(unit, start, command, 1)), 0o644))
+		// It only warns of a setting that it does not know.
+		if output, err := exec.Command("systemd-analyze", "verify", path).CombinedOutput(); err != nil || strings.Contains(string(output), "bloomery.service") {
+			t.Errorf("systemd-analyze verify: %v\n%s", err, output)
 		}
 	})
 }

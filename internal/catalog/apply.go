@@ -39,7 +39,7 @@ func (c *Catalog) Apply(command *storage.Command) Result {
 		return Result{Err: errReplaced}
 	}
 	if command.GetDrop() != nil {
-		c.rename(func() { delete(c.byName, f.name) })
+		c.changeNames(func() { delete(c.byName, f.name) })
 		c.close(f, "the filter was dropped")
 		return Result{}
 	}
@@ -96,7 +96,7 @@ func (c *Catalog) create(command *storage.Command, create *storage.Create) (*Fil
 	}
 	f.generation = c.open(f, record, 0)
 	c.add(f)
-	c.rename(func() { c.byName[f.name] = f })
+	c.changeNames(func() { c.byName[f.name] = f })
 	return f, nil
 }
 
@@ -127,14 +127,10 @@ func (f *Filter) conflict(wanted *pb.Settings) error {
 
 // Conflicting is the error for a request that disagrees with a filter's settings.
 func Conflicting(name string, has *pb.Settings) error {
-	kind := "standard"
-	if has.GetKind() == pb.Kind_KIND_COUNTING {
-		kind = "counting"
-	}
 	return wire.Errorf(pb.Reason_REASON_FILTER_CONFLICT,
 		"filter %q exists with other settings (%s, key type %s, capacity %d, error rate %g): "+
 			"`bloomery rebuild` changes the capacity and error rate; for another kind or key type, drop it or use another name",
-		name, kind, wire.KeyType(has.GetKeyType()), has.GetCapacity(), has.GetErrorRate())
+		name, wire.Name(has.GetKind()), wire.KeyType(has.GetKeyType()), has.GetCapacity(), has.GetErrorRate())
 }
 
 // errNoRoom marks a generation that is left out for want of memory.

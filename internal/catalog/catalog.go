@@ -115,8 +115,8 @@ func (c *Catalog) After(name string, limit int) (filters []*Filter) {
 	return filters
 }
 
-// rename changes the names under the lock that lookups take.
-func (c *Catalog) rename(change func()) {
+// changeNames calls change under the lock that lookups take.
+func (c *Catalog) changeNames(change func()) {
 	c.names.Lock()
 	defer c.names.Unlock()
 	change()

@@ -18,7 +18,7 @@ const loadsKept = 5
 
 // ErrJobEnded is the error for a step of a job that is no longer running.
 var ErrJobEnded = wire.Errorf(pb.Reason_REASON_LOAD_ABORTED,
-	"the job was ended before it could commit, by a drop, another load or a change of nodes: nothing changed; run it again")
+	"the load was ended before it could commit, by a drop, another load or a change of nodes: nothing changed; run it again")
 
 var errMissedRemoves = errors.New("this node could not follow the removes during its last load")
 
@@ -167,7 +167,9 @@ func (c *Catalog) catchUp(f *Filter, next generation.Generation, commit *storage
 	}
 	// A remove that cannot be read back is skipped, which only leaves a "maybe".
 	_ = f.removals.Scan(c.Store, commit.GetRemovalsEnd(), f.removals.End(), func(hashes []uint64) error {
-		if err = errMissedRemoves; !slices.Contains(hashes, unknownRemoval) {
+		if slices.Contains(hashes, unknownRemoval) {
+			err = errMissedRemoves
+		} else {
 			err = counting.Remove(slices.DeleteFunc(slices.Clone(hashes), func(hash uint64) bool { return hash == notRemoved }), nil)
 		}
 		return err

@@ -31,7 +31,7 @@ func (c *Catalog) Load(manifest *storage.Manifest) (failure error) {
 		}
 		byName[f.name] = f
 	}
-	c.rename(func() { c.byName = byName })
+	c.changeNames(func() { c.byName = byName })
 	return failure
 }
 
@@ -65,7 +65,8 @@ func (c *Catalog) load(record *storage.Filter) (*Filter, error) {
 	if err != nil {
 		f.generation = c.lost(f, record.GetGeneration(), err)
 	}
-	if c.add(f); err == nil {
+	c.add(f)
+	if err == nil {
 		f.savedVersion = f.version
 	}
 	return f, err

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/bloomery-dev/bloomery/proto/wire"
 )
 
 func clusterCommand() *cobra.Command {
@@ -50,7 +52,7 @@ func clusterStatusCommand() *cobra.Command {
 		view := clusterView{strconv.FormatUint(cluster.GetClusterId(), 10), cluster.GetNode(), cluster.GetLeader(), []memberView{}}
 		rows := [][]string{{"NAME", "ADDRESS", "ROLE", "APPLIED", "STATE"}}
 		for _, member := range cluster.GetMembers() {
-			m := memberView{member.GetName(), member.GetAddress(), enumName(member.GetRole(), "ROLE_"), member.GetAppliedIndex(), member.GetProblem()}
+			m := memberView{member.GetName(), member.GetAddress(), wire.Name(member.GetRole()), member.GetAppliedIndex(), member.GetProblem()}
 			view.Members = append(view.Members, m)
 			state := "up"
 			if m.Problem != "" {

@@ -14,7 +14,7 @@ func importCommand() *cobra.Command {
 	return loadCommand(&cobra.Command{
 		Use:   "import NAME SOURCE...",
 		Short: "Add the keys of an export, creating the filter if need be",
-		Long: `Add every key of an export, or none if anything fails. A filter that does not exist
+		Long: `Add every key of an export, or none if the export fails. A filter that does not exist
 is created, and sized for the keys plus 25% unless --capacity is given.
 
 ` + sourceHelp,

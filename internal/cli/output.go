@@ -136,8 +136,3 @@ func when(t *time.Time) string {
 	}
 	return fmt.Sprintf("%s (%s)", t.Local().Format("2006-01-02 15:04:05 MST"), humanize.Time(*t))
 }
-
-// enumName turns the value LOAD_KIND_FIRST_LOAD into "first_load", given its prefix.
-func enumName(value fmt.Stringer, prefix string) string {
-	return strings.ToLower(strings.TrimPrefix(value.String(), prefix))
-}

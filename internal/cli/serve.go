@@ -124,7 +124,9 @@ func serve(ctx context.Context, config server.Config) error {
 
 	logger := config.Node.Logger
 	s, err := server.Start(ctx, config)
-	if err != nil {
+	if errors.Is(err, server.ErrUnprotected) {
+		return usageError{err}
+	} else if err != nil {
 		return err
 	}
 	for ready := s.Ready(); err == nil && ctx.Err() == nil; {

@@ -72,4 +72,4 @@ func (s *settingsFlags) sized() (*pb.Settings, error) {
 	return s.settings()
 }
 
-func kindName(kind pb.Kind) string { return enumName(max(kind, pb.Kind_KIND_STANDARD), "KIND_") }
+func kindName(kind pb.Kind) string { return wire.Name(max(kind, pb.Kind_KIND_STANDARD)) }

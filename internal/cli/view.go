@@ -106,7 +106,7 @@ func viewFilter(info *pb.FilterInfo) filterView {
 
 func viewLoad(report *pb.LoadReport) loadView {
 	return loadView{
-		Kind:        enumName(report.GetKind(), "LOAD_KIND_"),
+		Kind:        wire.Name(report.GetKind()),
 		StartTime:   timeOf(report.GetStartTime()),
 		Seconds:     report.GetTook().AsDuration().Seconds(),
 		KeysRead:    report.GetKeysRead(),

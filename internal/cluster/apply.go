@@ -6,6 +6,7 @@ import (
 
 	"go.etcd.io/raft/v3/raftpb"
 
+	"github.com/bloomery-dev/bloomery/internal/bell"
 	storage "github.com/bloomery-dev/bloomery/proto/bloomery/storage/v1"
 )
 
@@ -22,7 +23,7 @@ type applier struct {
 
 	queueMu sync.Mutex
 	queue   []task
-	wake    chan struct{}
+	wake    bell.Bell
 }
 
 // task is entries to apply, or a function to call after those before it.
@@ -35,7 +36,7 @@ func (a *applier) push(t task) {
 	a.queueMu.Lock()
 	a.queue = append(a.queue, t)
 	a.queueMu.Unlock()
-	signal(a.wake)
+	a.wake.Ring()
 }
 
 func (a *applier) position() *storage.Position {

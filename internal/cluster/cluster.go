@@ -15,6 +15,7 @@ import (
 	"go.etcd.io/raft/v3/raftpb"
 	"google.golang.org/grpc"
 
+	"github.com/bloomery-dev/bloomery/internal/bell"
 	storage "github.com/bloomery-dev/bloomery/proto/bloomery/storage/v1"
 	pb "github.com/bloomery-dev/bloomery/proto/bloomery/v1"
 	"github.com/bloomery-dev/bloomery/proto/wire"
@@ -94,7 +95,7 @@ type Log[R any] struct {
 
 	calls chan func()
 	inbox chan []*raftpb.Message
-	wake  chan struct{}
+	wake  bell.Bell
 
 	// membership is as of the last committed entry, which may not be applied yet.
 	membership atomic.Pointer[storage.Membership]
@@ -157,14 +158,7 @@ func (l *Log[R]) Joined() bool {
 func (l *Log[R]) Silent(id uint64, since time.Duration) bool { return l.peers.silence(id) > since }
 
 // nudge has the loop look for work.
-func (l *Log[R]) nudge() { signal(l.wake) }
-
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}
+func (l *Log[R]) nudge() { l.wake.Ring() }
 
 // call runs f on the loop, and reports whether it did: not while the log is
 // stopped or has failed.

@@ -17,11 +17,11 @@ import (
 	"github.com/bloomery-dev/bloomery/proto/wire"
 )
 
-var nodeName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
+var nodeName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`) })
 
 // Validate returns what is wrong with a peer's name or address.
 func (p Peer) Validate() error {
-	if !nodeName.MatchString(p.Name) {
+	if !nodeName().MatchString(p.Name) {
 		return wire.Errorf(pb.Reason_REASON_INVALID_ARGUMENT, "a node's name is 1 to 63 letters, digits, dots, dashes or underscores, not %q", p.Name)
 	}
 	if host, port, err := net.SplitHostPort(p.Address); err != nil || host == "" || port == "" {

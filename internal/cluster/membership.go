@@ -9,6 +9,7 @@ import (
 
 	storage "github.com/bloomery-dev/bloomery/proto/bloomery/storage/v1"
 	pb "github.com/bloomery-dev/bloomery/proto/bloomery/v1"
+	"github.com/bloomery-dev/bloomery/proto/wire"
 )
 
 // changeIn returns the membership after an entry, and what Raft must be told, if
@@ -80,7 +81,7 @@ func roleOf(member *storage.Member) pb.Role {
 func describe(m *storage.Membership) string {
 	var parts []string
 	for _, member := range m.GetMembers() {
-		parts = append(parts, member.GetName()+":"+strings.ToLower(strings.TrimPrefix(roleOf(member).String(), "ROLE_")))
+		parts = append(parts, member.GetName()+":"+wire.Name(roleOf(member)))
 	}
 	return strings.Join(parts, " ")
 }

@@ -12,6 +12,7 @@ import (
 	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/raftpb"
 
+	"github.com/bloomery-dev/bloomery/internal/bell"
 	"github.com/bloomery-dev/bloomery/internal/cluster/disklog"
 	storage "github.com/bloomery-dev/bloomery/proto/bloomery/storage/v1"
 )
@@ -33,14 +34,14 @@ func Open[R any](config Config, machine Machine[R]) (l *Log[R], lost, err error)
 		machine:    machine,
 		calls:      make(chan func()),
 		inbox:      make(chan []*raftpb.Message, 64),
-		wake:       make(chan struct{}, 1),
+		wake:       bell.New(),
 		startIndex: start.GetIndex() + uint64(len(contents.Entries)),
 	}
 	l.ctx, l.stop = context.WithCancel(context.Background())
 	l.peers = newTransport(l.ctx, config, &l.membership, l.unreachable)
 	l.proposals.init()
 	l.reads.nonce = rand.Uint64()
-	l.applier.wake = make(chan struct{}, 1)
+	l.applier.wake = bell.New()
 	l.loop.state = contents.State
 	l.restartAt(start)
 	if err := l.loop.entries.Append(contents.Entries); err != nil {
@@ -83,16 +84,16 @@ func (l *Log[R]) ApplyAll() {
 // Secede makes this node the only member of a new cluster, with the state that
 // it has. It comes before Start.
 func (l *Log[R]) Secede() error {
-	position := Founding(l.config.ID, l.applier.position())
+	position := founding(l.config.ID, l.applier.position())
 	position.Term = max(position.Term, l.loop.state.GetTerm())
 	l.restartAt(position)
 	l.alone.Store(true)
 	return l.machine.Checkpoint()
 }
 
-// Founding returns the position at which a node begins a cluster of its own,
+// founding returns the position at which a node begins a cluster of its own,
 // with the state of an earlier position, which may be nil.
-func Founding(id uint64, after *storage.Position) *storage.Position {
+func founding(id uint64, after *storage.Position) *storage.Position {
 	return &storage.Position{Index: after.GetIndex() + 1, Term: after.GetTerm() + 1, Membership: &storage.Membership{
 		ClusterId: rand.Uint64() | 1,
 		Version:   1,

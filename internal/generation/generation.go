@@ -87,6 +87,8 @@ func Open(store *snapshot.Store, kind pb.Kind, record *storage.Generation, journ
 	}
 }
 
+// configOf has no seed or key type, which are the filter's: the arrays of a
+// generation take hashes only, never keys.
 func configOf(record *storage.Generation) filter.Config {
 	return filter.Config{Capacity: record.GetCapacity(), ErrorRate: record.GetErrorRate(), Salt: record.GetSalt()}
 }

@@ -1,10 +1,9 @@
 package metrics
 
 import (
-	"strings"
-
 	"github.com/bloomery-dev/bloomery/internal/node"
 	pb "github.com/bloomery-dev/bloomery/proto/bloomery/v1"
+	"github.com/bloomery-dev/bloomery/proto/wire"
 )
 
 var (
@@ -41,7 +40,7 @@ func collectNode(out sink, v *node.Vitals) {
 	out.gauge(applied, float64(v.Applied))
 	out.gauge(silent, float64(v.SilentMembers))
 	for role := pb.Role_ROLE_AWAITED; role <= pb.Role_ROLE_VOTER; role++ {
-		out.gauge(members, float64(v.Members[role]), strings.ToLower(strings.TrimPrefix(role.String(), "ROLE_")))
+		out.gauge(members, float64(v.Members[role]), wire.Name(role))
 	}
 }
 

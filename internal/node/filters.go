@@ -17,6 +17,7 @@ import (
 // Create makes a filter, unless it exists with the same settings. A paused one
 // awaits its first load.
 func (n *Node) Create(ctx context.Context, name string, settings *pb.Settings, paused bool) (info *pb.FilterInfo, created bool, err error) {
+	// Only a load may leave the capacity out. This refuses zero in the planner's words.
 	if _, err := generation.Bytes(settings.GetKind(), settings.GetCapacity(), wire.DefaultErrorRate); err != nil {
 		return nil, false, err
 	}

@@ -56,7 +56,8 @@ func aborted(format string, args ...any) error {
 }
 
 // Load runs an import or a rebuild to its end. Unless it returns nil, the
-// filter answers as before, or stays paused if this was its first load.
+// filter answers as before, or stays paused if this was its first load. Only a
+// plain import that the log fails after its last key may have added some keys.
 func (n *Node) Load(ctx context.Context, rebuild bool, stream LoadStream) (err error) {
 	l := &load{Node: n, id: snapshot.NewGroup(), began: n.config.Now()}
 	if err := n.jobs.start(l.id); err != nil {
@@ -213,5 +214,5 @@ func (l *load) next(ctx context.Context, stream LoadStream) (*pb.LoadStep, error
 		return nil, aborted("no keys arrived for %v: nothing changed; see why the source stalls", l.config.LoadStall)
 	case <-ctx.Done():
 	}
-	return nil, aborted("the source failed or the connection ended before the last key: nothing changed")
+	return nil, aborted("the client gave up or its connection ended before the finish, and nothing changed: its own output has the cause")
 }

@@ -47,7 +47,7 @@ func (b *build) guard(status catalog.Status, finish *pb.LoadFinish) error {
 	if b.start.MaxShrink != nil {
 		maxShrink = b.start.GetMaxShrink()
 	}
-	if shrink := float64(status.LoadKeys-min(keys, status.LoadKeys)) / float64(status.LoadKeys); shrink > maxShrink {
+	if shrink := float64(status.LoadKeys-min(keys, status.LoadKeys)) / float64(max(status.LoadKeys, 1)); shrink > maxShrink {
 		return refused("the source has %d keys, %.3g%% fewer than the %d of the previous load, and nothing changed: "+
 			"check that the export is whole; if the table did shrink, raise --max-shrink (now %g%%) or pass --force",
 			keys, 100*shrink, status.LoadKeys, 100*maxShrink)

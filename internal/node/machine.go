@@ -28,7 +28,7 @@ func (m machine) Apply(data []byte) catalog.Result {
 	if command.GetDrop() != nil || command.GetCommit() != nil || command.GetAbort() != nil {
 		m.wantSnapshot()
 	} else if m.log != nil && m.backlog() > m.backlogLimit() {
-		signal(m.snapshots.due)
+		m.snapshots.due.Ring()
 	}
 	return result
 }
@@ -59,27 +59,6 @@ func (m machine) writeArchive(w io.Writer, accept func(*storage.Manifest) error)
 		return wire.Errorf(pb.Reason_REASON_STORAGE, "%v; the server no longer relies on that part: see its log, and try again", err)
 	}
 	return err
-}
-
-// Backup writes an archive that holds every write acknowledged before the call.
-func (n *Node) Backup(ctx context.Context, w io.Writer) error {
-	if !n.serving.Load() {
-		return errNotServing
-	}
-	if err := n.log.Sync(ctx); err != nil {
-		return err
-	}
-	return machine{n}.writeArchive(w, func(manifest *storage.Manifest) error {
-		missing := catalog.MissingIn(manifest)
-		if len(missing) == 0 {
-			return nil
-		}
-		if n.log.HeldElsewhere(ctx, missing...) {
-			return wire.Errorf(pb.Reason_REASON_UNAVAILABLE, "this node lacks a filter that another holds: take the backup through that one")
-		}
-		n.config.Logger.Warn("the backup has only the settings and journals of the filters whose bits are lost", "filters", len(missing))
-		return nil
-	})
 }
 
 func (m machine) ReadSnapshot(r io.Reader) (cluster.Snapshot, error) {

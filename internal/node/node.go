@@ -14,6 +14,7 @@ import (
 
 	"google.golang.org/grpc"
 
+	"github.com/bloomery-dev/bloomery/internal/bell"
 	"github.com/bloomery-dev/bloomery/internal/catalog"
 	"github.com/bloomery-dev/bloomery/internal/cluster"
 	storage "github.com/bloomery-dev/bloomery/proto/bloomery/storage/v1"
@@ -84,7 +85,7 @@ func New(config Config) *Node {
 	n := &Node{config: config}
 	n.ctx, n.stop = context.WithCancel(context.Background())
 	n.memory.limit = config.MaxMemory
-	n.snapshots.due, n.snapshots.copyDue = make(chan struct{}, 1), make(chan struct{}, 1)
+	n.snapshots.due, n.snapshots.copyDue = bell.New(), bell.New()
 	n.jobs.own, n.jobs.staged = map[uint64]struct{}{}, map[uint64]*claim{}
 	return n
 }
@@ -126,7 +127,8 @@ func (n *Node) Close() (err error) {
 	n.stop()
 	n.running.Wait()
 	if n.log != nil {
-		if err = n.log.Close(); served && n.unsaved() {
+		err = n.log.Close()
+		if served && n.unsaved() {
 			err = errors.Join(err, n.snapshot())
 		}
 	}
@@ -144,6 +146,7 @@ func (n *Node) Close() (err error) {
 }
 
 // propose stamps a command, and returns its result once it is durable and applied.
+// A memory limit that the command has already is memory claimed for it, and comes on top.
 func (n *Node) propose(ctx context.Context, command *storage.Command) (catalog.Result, error) {
 	command.Time = n.config.Now().UnixNano()
 	command.MemoryLimit += n.memory.growthLimit()
@@ -156,18 +159,14 @@ func (n *Node) current(ctx context.Context, name string) (*catalog.Filter, error
 	if !n.serving.Load() {
 		return nil, errNotServing
 	}
-	if err := cmp.Or(checkName(name), n.log.Sync(ctx)); err != nil {
+	if err := checkName(name); err != nil {
+		return nil, err
+	}
+	if err := n.log.Sync(ctx); err != nil {
 		return nil, err
 	}
 	if f := n.catalog.Lookup(name); f != nil {
 		return f, nil
 	}
 	return nil, catalog.NotFound(name)
-}
-
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }

@@ -86,7 +86,8 @@ func (n *Node) lockFolder() (err error) {
 	if err := unix.Flock(int(n.lock.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
 		return fmt.Errorf("the data folder %s is in use by another Bloomery (%w): stop that one, or choose another folder with --data", dir, err)
 	}
-	// In a folder that is not ours to change, or that everyone shares, the files are private all the same.
+	// The folder is made private too, unless it is not ours to change or everyone
+	// shares it. The files in it are private in any case.
 	if info, err := os.Stat(dir); err == nil && info.Mode()&os.ModeSticky == 0 {
 		_ = os.Chmod(dir, 0o700)
 	}

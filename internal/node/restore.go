@@ -22,7 +22,10 @@ type Revived struct {
 // Restore fills an empty data folder from a backup, as a single server. If it
 // fails, the folder is left empty.
 func Restore(config Config, backup io.Reader) (revived Revived, err error) {
-	found, _ := os.ReadDir(config.Dir)
+	found, err := os.ReadDir(config.Dir)
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return revived, fmt.Errorf("cannot tell whether the data folder is empty: %w: choose another with --data", err)
+	}
 	for _, entry := range found {
 		if name := entry.Name(); name != lockName && name != "lost+found" {
 			return revived, fmt.Errorf("%s is not empty (it has %q): restore into a new folder, or move that one aside", config.Dir, name)

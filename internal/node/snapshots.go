@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/bloomery-dev/bloomery/internal/bell"
 	"github.com/bloomery-dev/bloomery/internal/cluster"
 	storage "github.com/bloomery-dev/bloomery/proto/bloomery/storage/v1"
 )
@@ -28,7 +29,7 @@ const (
 )
 
 type snapshots struct {
-	due, copyDue chan struct{}
+	due, copyDue bell.Bell
 	// wanted asks for a snapshot whatever the backlog, to name or to free blobs.
 	wanted atomic.Bool
 	// index is that of the last snapshot.
@@ -51,7 +52,7 @@ func (n *Node) unsaved() bool {
 
 func (n *Node) wantSnapshot() {
 	n.snapshots.wanted.Store(true)
-	signal(n.snapshots.due)
+	n.snapshots.due.Ring()
 }
 
 // awaitRoom holds a writer back while snapshots lag, which bounds the log.
@@ -79,7 +80,7 @@ func (n *Node) runSnapshots() {
 	ticker := time.NewTicker(idleTime / 4)
 	defer ticker.Stop()
 	applied, changed, taken, littered := n.log.Applied(), time.Now(), time.Now(), true
-	signal(n.snapshots.copyDue)
+	n.snapshots.copyDue.Ring()
 	for {
 		due := n.snapshots.due
 		if n.snapshots.failure.Load() != nil {
@@ -99,7 +100,7 @@ func (n *Node) runSnapshots() {
 		case n.unsaved() && (n.snapshots.wanted.Load() || backlog > n.backlogLimit() || idle && backlog > idleBacklog || time.Since(taken) > snapshotAge):
 			_ = n.snapshot() // It records and logs its failure.
 			taken, littered = time.Now(), true
-			signal(n.snapshots.copyDue)
+			n.snapshots.copyDue.Ring()
 		case idle && littered:
 			debug.FreeOSMemory()
 			littered = false

@@ -20,6 +20,9 @@ import (
 	"github.com/bloomery-dev/bloomery/internal/intake"
 )
 
+// ErrUnprotected marks the refusal of a port that anyone on the network could use.
+var ErrUnprotected = errors.New("unprotected")
+
 // Security says who may use a server. The zero value suits loopback only.
 type Security struct {
 	// Tokens names the token file.
@@ -95,8 +98,8 @@ func (g guard) checkExposure(bound *net.TCPAddr, flag string) error {
 	case g.Insecure:
 		g.logger.Warn("--insecure: others on the network can use or overhear this port", "address", bound)
 	default:
-		return fmt.Errorf("%s would open %s to other machines, unprotected: add --tokens with --tls-cert and --tls-key, "+
-			"or mutual TLS with --tls-client-auth, or use 127.0.0.1; --insecure allows it on a network that you trust", flag, bound)
+		return fmt.Errorf("%s would open %s to other machines, %w: add --tokens with --tls-cert and --tls-key, "+
+			"or mutual TLS with --tls-client-auth, or use 127.0.0.1; --insecure allows it on a network that you trust", flag, bound, ErrUnprotected)
 	}
 	return nil
 }

@@ -4,7 +4,10 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"unsafe"
+
+	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/bloomery-dev/bloomery/filter"
 	pb "github.com/bloomery-dev/bloomery/proto/bloomery/v1"
@@ -18,6 +21,12 @@ func KeyType(t pb.KeyType) filter.KeyType { return filter.KeyType(max(t, 1) - 1)
 
 // KeyTypeProto converts to the wire's form.
 func KeyTypeProto(t filter.KeyType) pb.KeyType { return pb.KeyType(t) + 1 }
+
+// Name spells the value of an enum for people: ROLE_LEADER is "leader".
+func Name(value protoreflect.Enum) string {
+	prefix := strings.TrimSuffix(string(value.Descriptor().Values().ByNumber(0).Name()), "UNSPECIFIED")
+	return strings.ToLower(strings.TrimPrefix(fmt.Sprint(value), prefix))
+}
 
 // LayerProto describes a layer, without its bits.
 func LayerProto(l *filter.Layer) *pb.Layer {
