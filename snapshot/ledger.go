@@ -53,11 +53,11 @@ func (l *Ledger) Update(r *Reader, hashes []uint64, lacking []bool, change func(
 	}
 	for from := 0; from < len(hashes); from += lookups {
 		group := hashes[from:min(len(hashes), from+lookups)]
-		l.recent.Reserve(len(group))
 		l.recent.prefetch(group)
 		for i, hash := range group {
-			s := l.recent.find(hash)
-			l.recent.change(s, hash, change(from+i, older[from+i]+s.value>>1))
+			if by := change(from+i, older[from+i]+l.recent.count(hash)); by != 0 {
+				l.recent.Change(hash, by)
+			}
 		}
 	}
 	return nil
@@ -72,7 +72,6 @@ func (l *Ledger) olderCounts(r *Reader, hashes []uint64, lacking []bool) ([]int6
 	if lacking == nil {
 		return counts, l.addOlder(r, hashes, counts)
 	}
-	l.recent.Reserve(0)
 	l.recent.prefetch(hashes)
 	for i, hash := range hashes {
 		if lacking[i] {

@@ -10,8 +10,7 @@ import (
 )
 
 // Tally is a count for each hash, in memory. Unlike a map it can fetch the places
-// of a whole batch at once, and reads and changes a count in one search.
-// The zero value is empty. Only reads may run concurrently.
+// of a whole batch at once. The zero value is empty. Only reads may run concurrently.
 type Tally struct {
 	slots []slot
 	used  int
@@ -37,9 +36,14 @@ func (t *Tally) find(hash uint64) *slot {
 	}
 }
 
-func (t *Tally) count(hash uint64) int64 { return t.find(hash).value >> 1 }
+func (t *Tally) count(hash uint64) int64 {
+	if t.used == 0 {
+		return 0
+	}
+	return t.find(hash).value >> 1
+}
 
-// Reserve makes room for more hashes. It must come before any are counted or changed.
+// Reserve makes room for more hashes at once, which spares growing step by step.
 func (t *Tally) Reserve(more int) {
 	needed := (t.used+more)*8/5 + 1
 	if needed <= len(t.slots) {
@@ -55,18 +59,22 @@ func (t *Tally) Reserve(more int) {
 }
 
 // Change adds to the count of hash, and returns the count before.
-func (t *Tally) Change(hash uint64, by int64) int64 { return t.change(t.find(hash), hash, by) }
-
-func (t *Tally) change(s *slot, hash uint64, by int64) (before int64) {
-	if before = s.value >> 1; by != 0 {
-		t.used += int(^s.value & 1)
-		*s = slot{hash, (before+by)<<1 | 1}
+func (t *Tally) Change(hash uint64, by int64) (before int64) {
+	t.Reserve(1)
+	s := t.find(hash)
+	if s.value == 0 {
+		t.used++
 	}
+	before = s.value >> 1
+	*s = slot{hash, (before+by)<<1 | 1}
 	return before
 }
 
-// prefetch starts loading the places of hashes. The tally has had room reserved.
+// prefetch starts loading the places of hashes.
 func (t *Tally) prefetch(hashes []uint64) {
+	if t.used == 0 {
+		return
+	}
 	for _, hash := range hashes {
 		prefetch.Lines(unsafe.Pointer(&t.slots[t.home(hash)]), 1)
 	}
