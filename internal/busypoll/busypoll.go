@@ -28,7 +28,7 @@ type Poller struct {
 	// spin keeps the scheduler polling while more returns true.
 	spin func(more func() bool)
 
-	polling, rewarded atomic.Bool
+	polling, received atomic.Bool
 	// until is the end of the window, as a time since created.
 	until atomic.Int64
 	// rest counts down the replies before the next window.
@@ -51,8 +51,8 @@ func New(window time.Duration) (*Poller, error) {
 
 // Received notes that bytes have arrived.
 func (p *Poller) Received() {
-	if p != nil && p.polling.Load() && !p.rewarded.Load() {
-		p.rewarded.Store(true)
+	if p != nil && !p.received.Load() {
+		p.received.Store(true)
 	}
 }
 
@@ -67,10 +67,20 @@ func (p *Poller) Replied() {
 	}
 }
 
+// poll counts only requests that it has had to wait for. A client that shares the
+// server's core can send none meanwhile, and is better served by a sleeping server.
 func (p *Poller) poll() {
-	p.spin(func() bool { return int64(time.Since(p.created)) < p.until.Load() })
-	if p.backoff = min(2*p.backoff+1, maxRest); p.rewarded.Swap(false) {
+	var waiting, paid bool
+	p.received.Store(true)
+	p.spin(func() bool {
+		received := p.received.Swap(false)
+		waiting, paid = !received, paid || waiting && received
+		return int64(time.Since(p.created)) < p.until.Load()
+	})
+	if paid {
 		p.backoff = 0
+	} else {
+		p.backoff = min(2*p.backoff+1, maxRest)
 	}
 	p.rest.Store(p.backoff)
 	p.polling.Store(false)

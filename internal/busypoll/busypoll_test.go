@@ -6,14 +6,20 @@ import (
 	"time"
 )
 
-// scripted returns a poller that runs during in place of each window, and counts them.
-func scripted(during func(*Poller)) (p *Poller, reply func(), windows *int) {
-	p, windows = &Poller{window: DefaultWindow, created: time.Now()}, new(int)
-	p.spin = func(func() bool) {
+// scripted returns a poller whose windows it counts. Each has three turns, and
+// a request comes before those for which arrives says so.
+func scripted(arrives func(turn int) bool) (reply func(), windows *int) {
+	p, windows := &Poller{window: DefaultWindow, created: time.Now()}, new(int)
+	p.spin = func(more func() bool) {
 		*windows++
-		during(p)
+		for turn := range 3 {
+			if arrives(turn) {
+				p.Received()
+			}
+			more()
+		}
 	}
-	return p, func() {
+	return func() {
 		for p.Replied(); p.polling.Load(); {
 			runtime.Gosched()
 		}
@@ -22,11 +28,7 @@ func scripted(during func(*Poller)) (p *Poller, reply func(), windows *int) {
 
 func TestPollingInVainBecomesRareAndOneRequestRevivesIt(t *testing.T) {
 	answered := false
-	_, reply, windows := scripted(func(p *Poller) {
-		if answered {
-			p.Received()
-		}
-	})
+	reply, windows := scripted(func(turn int) bool { return answered && turn == 2 })
 	const replies = 100 * (maxRest + 1)
 	for range replies {
 		reply()
@@ -43,10 +45,9 @@ func TestPollingInVainBecomesRareAndOneRequestRevivesIt(t *testing.T) {
 	}
 }
 
-func TestARequestOutsideAWindowIsNoReward(t *testing.T) {
-	p, reply, windows := scripted(func(*Poller) {})
+func TestRequestsThatNeededNoWaitDoNotKeepItPolling(t *testing.T) {
+	reply, windows := scripted(func(turn int) bool { return turn < 2 })
 	for range 1000 {
-		p.Received()
 		reply()
 	}
 	if *windows > 30 {
