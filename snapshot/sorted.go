@@ -124,16 +124,18 @@ func (s *sorted) guess(hash uint64) guess {
 // rank returns how many hashes are below hash, and leaves in s.block a block that
 // has that position, or ends at it.
 func (s *sorted) rank(r *Reader, g guess, hash uint64) (int, error) {
-	for n := len(s.block); n == 0 || hash <= s.block[0] || hash > s.block[n-1]; n = len(s.block) {
+	found := len(s.block) > 0 && s.block[0] < hash && hash <= s.block[len(s.block)-1]
+	for !found {
 		if err := s.read(r, g.block); err != nil {
 			return 0, err
 		}
-		if g.block > g.first && s.block[0] >= hash {
+		switch {
+		case g.block > g.first && s.block[0] >= hash:
 			g.block, g.last = g.block-1, g.block-1
-		} else if g.block < g.last && s.block[len(s.block)-1] < hash {
+		case g.block < g.last && s.block[len(s.block)-1] < hash:
 			g.block, g.first = g.block+1, g.block+1
-		} else {
-			break
+		default:
+			found = true
 		}
 	}
 	return s.number*blockHashes + below(s.block, hash), nil
