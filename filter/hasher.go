@@ -3,7 +3,6 @@ package filter
 import (
 	"math"
 	"math/rand/v2"
-	"runtime"
 	"unsafe"
 
 	"github.com/spaolacci/murmur3"
@@ -49,7 +48,6 @@ func (h Hasher) HashAll(keys [][]byte, hashes []uint64) (n int, err error) {
 			return n, err
 		}
 		hashes[n] = murmur3.Sum64WithSeed(unescaped(key), h.Seed)
-		runtime.KeepAlive(key)
 	}
 	return n, nil
 }
@@ -57,7 +55,7 @@ func (h Hasher) HashAll(keys [][]byte, hashes []uint64) (n int, err error) {
 // unescaped lets murmur3 hash key without moving it to the heap. That library
 // keeps no reference, but the compiler cannot tell, because it stores the key's
 // tail through a pointer to a local. Passing the address as a number hides it.
-// The caller keeps key alive.
+// The result is an ordinary slice, which keeps the bytes alive.
 func unescaped(key []byte) []byte {
 	address := uintptr(unsafe.Pointer(unsafe.SliceData(key)))
 	return unsafe.Slice(*(**byte)(unsafe.Pointer(&address)), len(key))

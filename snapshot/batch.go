@@ -135,7 +135,7 @@ func (w *BlobWriter) WriteHashes(hashes []uint64) error {
 func (w *BlobWriter) endChunk() error {
 	number := uint32(w.blob.Size / ChunkSize)
 	w.blob.Size += uint64(len(w.chunk))
-	chunk := pendingChunk{w.key, number, seal(w.key, number, w.chunk), (*chunkBuffer)(w.chunk[:maxChunkValue])}
+	chunk := pendingChunk{blob: w.key, number: number, value: seal(w.key, number, w.chunk), buffer: (*chunkBuffer)(w.chunk[:maxChunkValue])}
 	if len(w.chunk) < ChunkSize { // Thousands of short chunks may wait for one transaction.
 		chunk.value = slices.Clone(chunk.value)
 		chunkBuffers.Put(chunk.buffer)

@@ -18,8 +18,8 @@ type Ledger struct {
 	recent Tally
 }
 
-// lookups is how many hashes have their memory fetched together.
-const lookups = 64
+// groupHashes is how many hashes have their recent changes fetched together.
+const groupHashes = 64
 
 type run struct{ plus, minus *sorted }
 
@@ -51,8 +51,8 @@ func (l *Ledger) Update(r *Reader, hashes []uint64, lacking []bool, change func(
 	if err != nil {
 		return err
 	}
-	for from := 0; from < len(hashes); from += lookups {
-		group := hashes[from:min(len(hashes), from+lookups)]
+	for from := 0; from < len(hashes); from += groupHashes {
+		group := hashes[from:min(len(hashes), from+groupHashes)]
 		l.recent.prefetch(group)
 		for i, hash := range group {
 			if by := change(from+i, older[from+i]+l.recent.count(hash)); by != 0 {
@@ -90,7 +90,7 @@ func (l *Ledger) addOlder(r *Reader, hashes []uint64, counts []int64) error {
 	}
 	for i, run := range l.runs {
 		add := (*sorted).sift
-		if i == 0 {
+		if i == 0 { // It holds most of what is looked up, so a sieve would spare little.
 			add = (*sorted).addCounts
 		}
 		if err := cmp.Or(add(run.plus, r, hashes, counts, 1), add(run.minus, r, hashes, counts, -1)); err != nil {
@@ -103,7 +103,7 @@ func (l *Ledger) addOlder(r *Reader, hashes []uint64, counts []int64) error {
 // Clone returns the ledger as it is now, for reading. Hold its Blobs meanwhile.
 func (l *Ledger) Clone() *Ledger {
 	if l.recent.used > 0 {
-		l.frozen, l.recent = append(l.frozen, new(l.recent)), Tally{}
+		l.frozen, l.recent = append(l.frozen, new(l.recent)), Tally{expected: l.recent.used}
 	}
 	return &Ledger{runs: l.runs, frozen: slices.Clone(l.frozen)}
 }

@@ -10,7 +10,7 @@ import (
 const (
 	sieveRate = 0.03 // under a byte a hash
 	// maxSieved bounds the memory of a sieve, and how long making it holds up a write.
-	minSieved, maxSieved = 4 << 10, 4 << 20
+	minSieved, maxSieved = 4 << 10, 2 << 20
 	hashesPerLookup      = 32
 )
 
@@ -41,7 +41,7 @@ func (s *sorted) makeSieve(r *Reader) error {
 	buffer := make([]uint64, ChunkSize/8)
 	for at := 0; at < s.len(); at += len(buffer) {
 		hashes := buffer[:min(len(buffer), s.len()-at)]
-		if err := r.readBlocks(s.blob, 8*uint64(at), wire.HashBytes(hashes), new([]byte)); err != nil {
+		if err := r.readBlocks(s.blob, 8*uint64(at), wire.HashBytes(hashes), s.place(r, 8*uint64(at))); err != nil {
 			return err
 		}
 		if sieve.AddHashes(hashes) != nil {

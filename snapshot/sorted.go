@@ -57,9 +57,6 @@ func (s *sorted) addCounts(r *Reader, hashes []uint64, counts []int64, weight in
 	if len(s.fences) == 0 || len(hashes) == 0 {
 		return nil
 	}
-	if s.mapping != r.mapping {
-		s.places, s.mapping = make([][]byte, s.blob.GetSize()/ChunkSize+1), r.mapping
-	}
 	// The tokens of a new request lie close together, and mostly in a gap.
 	if len(hashes) >= ahead {
 		if n, err := s.between(r, s.guess(slices.Min(hashes)), slices.Min(hashes), slices.Max(hashes)); n == 0 || err != nil {
@@ -82,7 +79,8 @@ func (s *sorted) addCounts(r *Reader, hashes []uint64, counts []int64, weight in
 		}
 		if i+ahead < len(hashes) {
 			*g = s.guess(hashes[i+ahead])
-			prefetchBlock(s.blob, uint64(g.block)*blockSize, s.places[g.block*blockSize/ChunkSize])
+			offset := uint64(g.block) * blockSize
+			prefetchBlock(s.blob, offset, *s.place(r, offset))
 		}
 	}
 	return nil
@@ -141,13 +139,21 @@ func (s *sorted) rank(r *Reader, g guess, hash uint64) (int, error) {
 	return s.number*blockHashes + below(s.block, hash), nil
 }
 
+// place is where the chunk that has an offset was last found in the mapping.
+func (s *sorted) place(r *Reader, offset uint64) *[]byte {
+	if s.mapping != r.mapping {
+		s.places, s.mapping = make([][]byte, s.blob.GetSize()/ChunkSize+1), r.mapping
+	}
+	return &s.places[offset/ChunkSize]
+}
+
 func (s *sorted) read(r *Reader, number int) error {
 	if len(s.block) > 0 && s.number == number {
 		return nil
 	}
 	offset, size := uint64(number)*blockSize, min(blockHashes, s.len()-number*blockHashes)
 	s.block, s.number = slices.Grow(s.block[:0], size)[:size], number
-	err := r.readBlocks(s.blob, offset, wire.HashBytes(s.block), &s.places[offset/ChunkSize])
+	err := r.readBlocks(s.blob, offset, wire.HashBytes(s.block), s.place(r, offset))
 	if err != nil {
 		s.block = s.block[:0]
 	}

@@ -14,6 +14,8 @@ import (
 type Tally struct {
 	slots []slot
 	used  int
+	// expected is how many hashes the first allocation is for. Growing a large tally holds up writes.
+	expected int
 }
 
 // slot is free while its value is zero. Otherwise that is twice the count, plus one.
@@ -45,7 +47,7 @@ func (t *Tally) count(hash uint64) int64 {
 
 // Reserve makes room for more hashes at once, which spares growing step by step.
 func (t *Tally) Reserve(more int) {
-	needed := (t.used+more)*8/5 + 1
+	needed := max(t.used+more, t.expected)*8/5 + 1
 	if needed <= len(t.slots) {
 		return
 	}

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/bloomery-dev/bloomery/internal/intake"
 	"github.com/bloomery-dev/bloomery/internal/node"
 )
 
@@ -46,7 +47,7 @@ func start(t testing.TB, configure ...func(*Server)) testServer {
 }
 
 func serve(t testing.TB, n *node.Node, configure ...func(*Server)) testServer {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -55,7 +56,7 @@ func serve(t testing.TB, n *node.Node, configure ...func(*Server)) testServer {
 		change(s)
 	}
 	served := make(chan error)
-	go func() { served <- s.Serve(listener) }()
+	go func() { served <- s.Serve(intake.NewPool(intake.DefaultLimits(1<<30), slog.New(slog.DiscardHandler)).Listen(listener, nil)) }()
 	t.Cleanup(func() {
 		s.Shutdown(context.Background())
 		if err := <-served; err != nil || s.buffers.Load() != 0 {

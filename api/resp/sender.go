@@ -5,7 +5,6 @@ import (
 	"net"
 	"slices"
 	"sync"
-	"syscall"
 	"time"
 )
 
@@ -16,16 +15,16 @@ const (
 	sendBytes = 64 << 10
 )
 
+// offerer writes what it can at once, and returns the rest.
+type offerer interface{ Offer([]byte) []byte }
+
 // sender writes replies in order, without blocking the reading of commands:
 // many clients read nothing until they have written a whole pipeline.
 type sender struct {
 	server *Server
 	socket net.Conn
-	// raw is nil for a socket that cannot be written without blocking.
-	raw syscall.RawConn
-	// attempt is what raw has yet to write, and try the function that does.
-	attempt []byte
-	try     func(fd uintptr) bool
+	// direct is nil for a socket that cannot be written without blocking.
+	direct offerer
 
 	mu      sync.Mutex
 	changed sync.Cond
@@ -37,25 +36,15 @@ type sender struct {
 
 func (s *sender) init(server *Server, socket net.Conn) {
 	s.server, s.socket, s.changed.L = server, socket, &s.mu
-	if direct, ok := socket.(syscall.Conn); ok {
-		s.raw, _ = direct.SyscallConn()
-	}
-	s.try = func(fd uintptr) bool {
-		// Whatever fails here is tried again, and reported, by drain.
-		n, _ := syscall.Write(int(fd), s.attempt)
-		s.attempt = s.attempt[max(n, 0):]
-		return true
-	}
+	s.direct, _ = socket.(offerer)
 }
 
 // send keeps nothing of data. It reports false once the client is lost.
 func (s *sender) send(data []byte) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.unsent == 0 && s.raw != nil && len(data) > 0 {
-		s.attempt = data
-		_ = s.raw.Write(s.try)
-		data, s.attempt = s.attempt, nil
+	if s.unsent == 0 && s.direct != nil && len(data) > 0 {
+		data = s.direct.Offer(data) // Whatever fails here is tried again, and reported, by drain.
 	}
 	for piece := range slices.Chunk(data, sendBytes) {
 		s.enqueue(piece)

@@ -28,7 +28,7 @@ type Poller struct {
 	// spin keeps the scheduler polling while more returns true.
 	spin func(more func() bool)
 
-	polling, received atomic.Bool
+	polling, arrived atomic.Bool
 	// until is the end of the window, as a time since created.
 	until atomic.Int64
 	// rest counts down the replies before the next window.
@@ -49,15 +49,15 @@ func New(window time.Duration) (*Poller, error) {
 	return &Poller{window: window, created: time.Now(), spin: spin}, nil
 }
 
-// Received notes that bytes have arrived.
-func (p *Poller) Received() {
-	if p != nil && !p.received.Load() {
-		p.received.Store(true)
+// received notes that bytes have arrived.
+func (p *Poller) received() {
+	if p != nil && !p.arrived.Load() {
+		p.arrived.Store(true)
 	}
 }
 
-// Replied opens a window, or extends the open one.
-func (p *Poller) Replied() {
+// replied opens a window, or extends the open one.
+func (p *Poller) replied() {
 	if p == nil || p.rest.Load() > 0 && p.rest.Add(-1) >= 0 {
 		return
 	}
@@ -71,10 +71,10 @@ func (p *Poller) Replied() {
 // server's core can send none meanwhile, and is better served by a sleeping server.
 func (p *Poller) poll() {
 	var waiting, paid bool
-	p.received.Store(true)
+	p.arrived.Store(true)
 	p.spin(func() bool {
-		received := p.received.Swap(false)
-		waiting, paid = !received, paid || waiting && received
+		arrived := p.arrived.Swap(false)
+		waiting, paid = !arrived, paid || waiting && arrived
 		return int64(time.Since(p.created)) < p.until.Load()
 	})
 	if paid {

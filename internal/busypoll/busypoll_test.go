@@ -14,13 +14,13 @@ func scripted(arrives func(turn int) bool) (reply func(), windows *int) {
 		*windows++
 		for turn := range 3 {
 			if arrives(turn) {
-				p.Received()
+				p.received()
 			}
 			more()
 		}
 	}
 	return func() {
-		for p.Replied(); p.polling.Load(); {
+		for p.replied(); p.polling.Load(); {
 			runtime.Gosched()
 		}
 	}, windows
@@ -61,7 +61,7 @@ func TestAWindowEnds(t *testing.T) {
 		t.Fatal(err)
 	}
 	for range 3 {
-		p.Replied()
+		p.replied()
 		for giveUp := time.Now().Add(10 * time.Second); p != nil && p.polling.Load(); time.Sleep(time.Millisecond) {
 			if time.Now().After(giveUp) {
 				t.Fatal("the poller is still polling")

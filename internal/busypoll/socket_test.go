@@ -10,7 +10,7 @@ import (
 )
 
 func socketPair() (ours *Socket, theirs *net.TCPConn, err error) {
-	poller, err := New(DefaultWindow)
+	poller, err := New(MaxWindow)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/bloomery-dev/bloomery/proto/wire"
 )
 
-// The memory that a hash takes until the next snapshot.
+// Roughly the memory that a hash takes until the next snapshot.
 const (
 	tapeCost   = 8
 	ledgerCost = 40

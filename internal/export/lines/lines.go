@@ -62,7 +62,7 @@ func (r *reader) window() error {
 	unsuspected := in.Class(0).Past(in.Pos) // lines that end before this need no look of their own
 	for {
 		start, line := in.Pos, in.Line
-		keys, lengths := in.Split(r.batch[:])
+		keys, sized := in.Split(r.batch[:], sink.MaxKey)
 		if len(keys) == 0 {
 			return r.out.Flush()
 		}
@@ -70,7 +70,7 @@ func (r *reader) window() error {
 		block := in.Buf[start:in.Pos]
 		r.doubts.see(block, line, r.eol)
 		var err error
-		if r.out.Settled() && uint(lengths) < sink.MaxKey && in.Pos <= unsuspected {
+		if r.out.Settled() && sized && in.Pos <= unsuspected {
 			err = r.out.PushLines(line, keys)
 		} else {
 			err = r.each(keys, line, utf8.Valid(block))

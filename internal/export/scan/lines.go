@@ -59,15 +59,16 @@ func (s *Scanner) ReadLine() ([]byte, bool) {
 }
 
 // Split fills dst with the texts between the stops, from Pos to the window's last stop at most,
-// and consumes them with their stops. The texts are valid until the window moves. lengths is
-// negative if one of them is empty, and else no less than the length of the longest, less one.
-func (s *Scanner) Split(dst [][]byte) (texts [][]byte, lengths int) {
-	var n int
-	n, s.Pos, lengths = split(dst, s.Buf, s.Stops(), s.Pos)
-	return dst[:n], lengths
+// and consumes them with their stops. The texts are valid until the window moves. If sized
+// is true, each has from 1 to most bytes.
+func (s *Scanner) Split(dst [][]byte, most int) (texts [][]byte, sized bool) {
+	n, next, lengths := split(dst, s.Buf, s.Stops(), s.Pos)
+	s.Pos = next
+	return dst[:n], lengths >= 0 && lengths < most
 }
 
 // split is the loop of Split, apart so that its values stay in registers.
+// lengths has the bits of each text's length less one.
 func split(dst [][]byte, buf []byte, stops Marks, start int) (n, next, lengths int) {
 	buf = buf[:len(buf):len(buf)]
 	for base := start; ; base += Span {

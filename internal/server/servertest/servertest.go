@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/bloomery-dev/bloomery/internal/busypoll"
 	"github.com/bloomery-dev/bloomery/internal/cluster"
 	"github.com/bloomery-dev/bloomery/internal/server"
 )
@@ -34,7 +35,7 @@ func Start(t testing.TB, configure ...func(*server.Config)) *Server {
 
 // New is Start without starting.
 func New(t testing.TB, configure ...func(*server.Config)) *Server {
-	s := &Server{t: t, Config: server.Config{Listen: "127.0.0.1:0"}}
+	s := &Server{t: t, Config: server.Config{Listen: "127.0.0.1:0", BusyPoll: busypoll.DefaultWindow}}
 	s.Config.Node.Dir, s.Config.Node.MaxMemory = t.TempDir(), 1<<30
 	s.Config.Node.Logger = slog.New(slog.NewTextHandler(t.Output(), nil))
 	for _, change := range configure {

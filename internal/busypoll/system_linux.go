@@ -26,9 +26,20 @@ func newSpinner() (func(more func() bool), error) {
 			if !more() {
 				return true
 			}
-			one := uint64(1)
-			_, _, errno := unix.RawSyscall(unix.SYS_WRITE, fd, uintptr(unsafe.Pointer(&one)), unsafe.Sizeof(one))
-			return errno != 0
+			_, err := writeRaw(int(fd), one[:])
+			return err != nil
 		})
 	}, nil
+}
+
+// one raises an event. Every supported platform is little-endian.
+var one = [8]byte{1}
+
+// writeRaw writes to a descriptor that never blocks, without telling Go's scheduler.
+func writeRaw(fd int, data []byte) (int, error) {
+	n, _, errno := unix.RawSyscall(unix.SYS_WRITE, uintptr(fd), uintptr(unsafe.Pointer(unsafe.SliceData(data))), uintptr(len(data)))
+	if errno != 0 {
+		return 0, errno
+	}
+	return int(n), nil
 }
