@@ -2,10 +2,15 @@ package busypoll
 
 import (
 	"os"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
+
+// yieldEvery is how often other threads get the core. One of them may have been cut
+// off in the middle of a request, and would otherwise wait for a whole time slice.
+const yieldEvery = 200 * time.Microsecond
 
 // newSpinner returns a function that waits, again and again, for an event that it
 // has just raised itself. Go's scheduler thus runs every other goroutine first,
@@ -21,10 +26,15 @@ func newSpinner() (func(more func() bool), error) {
 		return nil, err
 	}
 	return func(more func() bool) {
+		yielded := time.Now()
 		// A failure only ends the polling.
 		_ = event.Read(func(fd uintptr) (done bool) {
 			if !more() {
 				return true
+			}
+			if time.Since(yielded) > yieldEvery {
+				unix.RawSyscallNoError(unix.SYS_SCHED_YIELD, 0, 0, 0)
+				yielded = time.Now()
 			}
 			_, err := writeRaw(int(fd), one[:])
 			return err != nil

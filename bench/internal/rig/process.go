@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/bloomery-dev/bloomery/bench/internal/harness"
+	"github.com/bloomery-dev/bloomery/internal/freeport"
 )
 
 // patience bounds every wait for a server.
@@ -134,9 +135,7 @@ func Await(ctx context.Context, try func() error) {
 // FreeAddresses returns different loopback addresses that nothing listens on.
 func FreeAddresses(count int) (addrs []string) {
 	for range count {
-		listener := harness.Must(net.Listen("tcp", "127.0.0.1:0"))
-		defer listener.Close()
-		addrs = append(addrs, listener.Addr().String())
+		addrs = append(addrs, harness.Must(freeport.Address()))
 	}
 	return addrs
 }

@@ -87,6 +87,7 @@ func (s suites) threeNodes(t *harness.T, d load.Dataset) (nodes []*rig.Server) {
 	for _, name := range names {
 		node := s.NewServer(t, s.TempDir(t), "--name", name, "--peers", fmt.Sprintf("a=%s,b=%s,c=%s", addrs[0], addrs[1], addrs[2]))
 		node.Launch()
+		node.AwaitPort(t, node.Addr) // This reports a node that exits, for which the others would wait.
 		nodes = append(nodes, node)
 	}
 	for _, node := range nodes {

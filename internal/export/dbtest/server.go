@@ -4,7 +4,6 @@ package dbtest
 
 import (
 	"bytes"
-	"net"
 	"os"
 	"os/exec"
 	"os/user"
@@ -14,6 +13,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/bloomery-dev/bloomery/internal/freeport"
 )
 
 // The one database of each server, and the user who owns it.
@@ -101,10 +102,10 @@ func newHost(t testing.TB) host {
 	dir, err := os.MkdirTemp("/tmp", "bloomery-db-")
 	check(t, err)
 	t.Cleanup(func() { os.RemoveAll(dir) })
-	l, err := net.Listen("tcp", "127.0.0.1:0")
+	addr, err := freeport.Address()
 	check(t, err)
-	defer l.Close()
-	h := host{dir: dir, port: strconv.Itoa(l.Addr().(*net.TCPAddr).Port)}
+	_, port, _ := strings.Cut(addr, ":")
+	h := host{dir: dir, port: port}
 	if os.Geteuid() == 0 {
 		nobody, err := user.Lookup("nobody")
 		check(t, err)

@@ -4,7 +4,6 @@ package servertest
 import (
 	"fmt"
 	"log/slog"
-	"net"
 	"strings"
 	"sync"
 	"testing"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/bloomery-dev/bloomery/internal/busypoll"
 	"github.com/bloomery-dev/bloomery/internal/cluster"
+	"github.com/bloomery-dev/bloomery/internal/freeport"
 	"github.com/bloomery-dev/bloomery/internal/server"
 )
 
@@ -85,12 +85,11 @@ func (s *Server) AwaitReady() {
 // FreeAddress returns a loopback address that nothing listens on.
 func FreeAddress(t testing.TB) string {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	addr, err := freeport.Address()
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer listener.Close()
-	return listener.Addr().String()
+	return addr
 }
 
 // As makes a server the named node of a cluster.
