@@ -69,12 +69,17 @@ func (l *Log[R]) missingAt(ctx context.Context, member *storage.Member) (missing
 	return status.GetMissing(), err == nil && status.GetId() == member.GetId() && status.GetAppliedIndex() > 0
 }
 
-// HeldElsewhere reports whether another node answers that has one of these parts of the state.
-func (l *Log[R]) HeldElsewhere(ctx context.Context, parts ...uint64) bool {
-	return slices.ContainsFunc(others(l.membership.Load(), l.config.ID), func(member *storage.Member) bool {
-		theirs, answered := l.missingAt(ctx, member)
-		return answered && !within(parts, theirs)
-	})
+// Elsewhere reports whether another node answers that has one of these parts of
+// the state. If none does, silent names those that did not answer, and so may.
+func (l *Log[R]) Elsewhere(ctx context.Context, parts ...uint64) (held bool, silent []string) {
+	for _, member := range others(l.membership.Load(), l.config.ID) {
+		if theirs, answered := l.missingAt(ctx, member); !answered {
+			silent = append(silent, member.GetName())
+		} else if !within(parts, theirs) {
+			return true, nil
+		}
+	}
+	return false, silent
 }
 
 // pull replaces this node's state with another node's. Raft is not told: the

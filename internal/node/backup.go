@@ -23,7 +23,7 @@ func (n *Node) Backup(ctx context.Context, w io.Writer) error {
 		if len(missing) == 0 {
 			return nil
 		}
-		if n.log.HeldElsewhere(ctx, missing...) {
+		if held, _ := n.log.Elsewhere(ctx, missing...); held {
 			return wire.Errorf(pb.Reason_REASON_UNAVAILABLE, "this node lacks a filter that another holds: take the backup through that one")
 		}
 		n.config.Logger.Warn("the backup has only the settings and journals of the filters whose bits are lost", "filters", len(missing))

@@ -29,11 +29,8 @@ func (l *load) newBuild(ctx context.Context, status catalog.Status) (sink, error
 	if !status.JobSince.IsZero() {
 		return nil, catalog.Busy(l.start.GetFilter(), status.JobSince)
 	}
-	// Without the ledger, the counts would have to be guessed from the journal.
-	if l.filter != nil && l.filter.Kind() == pb.Kind_KIND_COUNTING {
-		if err := l.filter.Intact(); err != nil && l.log.HeldElsewhere(ctx, l.filter.ID()) {
-			return nil, l.passOn(err, pb.Reason_REASON_UNAVAILABLE)
-		}
+	if err := l.ledgerElsewhere(ctx); err != nil {
+		return nil, err
 	}
 	b := &build{load: l, room: claim{memory: &l.memory}, blobs: l.store.HoldGroup(l.id), batch: l.store.NewBatch(l.id), first: status.Unloaded}
 	if b.first && status.Stats.Keys == 0 {
@@ -124,6 +121,10 @@ func (b *build) make(ctx context.Context, view *catalog.View, finish *pb.LoadFin
 		return nil, catalog.ErrJobEnded
 	}
 	if err := b.guard(view.Status, finish); err != nil {
+		return nil, err
+	}
+	// The ledger may have been lost since the start.
+	if err := b.ledgerElsewhere(ctx); err != nil {
 		return nil, err
 	}
 	built, err := b.builder.Build(ctx, view.Carry)

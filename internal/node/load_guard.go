@@ -1,6 +1,8 @@
 package node
 
 import (
+	"context"
+	"strings"
 	"time"
 
 	"github.com/bloomery-dev/bloomery/internal/catalog"
@@ -22,6 +24,27 @@ func checkGuards(start *pb.LoadStart) error {
 	}
 	if carry := start.GetCarry(); carry != nil && (!carry.IsValid() || carry.AsDuration() < 0) {
 		return invalid("--carry must be a duration of zero or more")
+	}
+	return nil
+}
+
+// ledgerElsewhere refuses to rebuild a counting filter without its ledger while
+// another node may have it. Counts guessed from the journal would undo removes.
+func (l *load) ledgerElsewhere(ctx context.Context) error {
+	if l.filter == nil || l.filter.Kind() != pb.Kind_KIND_COUNTING {
+		return nil
+	}
+	lost := l.filter.Intact()
+	if lost == nil {
+		return nil
+	}
+	held, silent := l.log.Elsewhere(ctx, l.filter.ID())
+	if held {
+		return l.passOn(lost, pb.Reason_REASON_UNAVAILABLE)
+	}
+	if len(silent) > 0 {
+		return wire.Errorf(pb.Reason_REASON_UNAVAILABLE, "filter %q is lost on every node that answers, but may be whole on %s: "+
+			"bring that back, or take it out with `bloomery cluster remove`, and rebuild again", l.start.GetFilter(), strings.Join(silent, " or "))
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -80,4 +81,37 @@ func TestABackupComesFromANodeThatHoldsEveryFilter(t *testing.T) {
 	if size, err := c.Backup(t.Context(), io.Discard); err != nil || size < 5<<20 {
 		t.Errorf("the backup has %d bytes, error %v", size, err)
 	}
+}
+
+func TestACountingFilterIsNotRebuiltWhileItsOnlyLedgerIsAway(t *testing.T) {
+	t.Parallel()
+	nodes := servertest.StartCluster(t, 3, func(c *server.Config) {
+		if c.Node.Name != "a" {
+			c.Node.MaxMemory = 1 << 20
+		}
+	})
+	rebuild(t, connect(t, nodes[0]), "f", &pb.Settings{Kind: pb.Kind_KIND_COUNTING, Capacity: 1e6}, keys(0, 100))
+	nodes[0].Stop()
+	eventually(t, func() error {
+		_, err := call(nodes[1], func(conn *grpc.ClientConn) (*pb.RebuildResponse, error) {
+			stream, err := pb.NewFilterServiceClient(conn).Rebuild(t.Context())
+			if err != nil {
+				return nil, err
+			}
+			_ = stream.Send(&pb.RebuildRequest{Step: &pb.LoadStep{Step: &pb.LoadStep_Start{Start: &pb.LoadStart{Filter: "f"}}}}) // Recv tells why it failed.
+			return stream.Recv()
+		})
+		if err == nil {
+			t.Fatal("the rebuild began")
+		}
+		if strings.Contains(err.Error(), "may be whole on a") {
+			return nil
+		}
+		return err
+	})
+
+	c := connect(t, nodes[1:]...)
+	must(t, c.RemoveMember(t.Context(), "a"))
+	rebuild(t, c, "f", &pb.Settings{}, keys(0, 100))
+	serves(t, "f", keys(0, 100), nodes[1:]...)
 }
