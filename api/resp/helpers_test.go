@@ -56,7 +56,8 @@ func serve(t testing.TB, n *node.Node, configure ...func(*Server)) testServer {
 		change(s)
 	}
 	served := make(chan error)
-	go func() { served <- s.Serve(intake.NewPool(intake.DefaultLimits(1<<30), slog.New(slog.DiscardHandler)).Listen(listener, nil)) }()
+	pool := intake.NewPool(intake.DefaultLimits(1<<30), slog.New(slog.DiscardHandler))
+	go func() { served <- s.Serve(pool.Listen(listener, nil)) }()
 	t.Cleanup(func() {
 		s.Shutdown(context.Background())
 		if err := <-served; err != nil || s.buffers.Load() != 0 {
