@@ -2,16 +2,15 @@ package gate
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/bloomery-dev/bloomery/filter"
+	"github.com/bloomery-dev/bloomery/internal/lazy"
 	"github.com/bloomery-dev/bloomery/proto/wire"
 )
 
-var formatSuffix = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\.\w{1,12}$`) })
+var formatSuffix = lazy.Regexp(`^\.\w{1,12}$`)
 
 // withoutFormat turns 42.json into 42.
 func withoutFormat(key string) string {

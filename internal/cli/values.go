@@ -4,19 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/dustin/go-humanize"
-)
 
-// pattern compiles at its first use, which most commands never come to.
-func pattern(expr string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
-}
+	"github.com/bloomery-dev/bloomery/internal/lazy"
+)
 
 // byteSize is a flag of bytes, such as 4GiB or 512MB.
 type byteSize uint64
@@ -44,11 +39,11 @@ func (b *byteSize) Set(text string) error {
 type count uint64
 
 var (
-	groupedDigits = pattern(`^(\d+(_\d+)*|\d{1,3}(,\d{3})+)$`)
+	groupedDigits = lazy.Regexp(`^(\d+(_\d+)*|\d{1,3}(,\d{3})+)$`)
 	// A fraction needs a unit or an exponent: 1.000 is a thousand in much of the world.
-	scaledNumber = pattern(`^(\d+(?:\.\d+)?)(?: ?([kmgbt])|(e\+?\d{1,2}))$`)
+	scaledNumber = lazy.Regexp(`^(\d+(?:\.\d+)?)(?: ?([kmgbt])|(e\+?\d{1,2}))$`)
 	unitExponent = map[string]string{"k": "e3", "m": "e6", "g": "e9", "b": "e9", "t": "e12"}
-	decimal      = pattern(`^-?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?$`)
+	decimal      = lazy.Regexp(`^-?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?$`)
 )
 
 func (*count) Type() string     { return "count" }

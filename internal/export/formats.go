@@ -10,11 +10,11 @@ import (
 	"github.com/bloomery-dev/bloomery/internal/export/aligned"
 	"github.com/bloomery-dev/bloomery/internal/export/delimited"
 	"github.com/bloomery-dev/bloomery/internal/export/jsonrows"
-	"github.com/bloomery-dev/bloomery/internal/export/lazy"
 	"github.com/bloomery-dev/bloomery/internal/export/lines"
 	"github.com/bloomery-dev/bloomery/internal/export/parquetfile"
 	"github.com/bloomery-dev/bloomery/internal/export/scan"
 	"github.com/bloomery-dev/bloomery/internal/export/sqldump"
+	"github.com/bloomery-dev/bloomery/internal/lazy"
 )
 
 // formats has the values of --format.

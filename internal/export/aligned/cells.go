@@ -7,8 +7,8 @@ import (
 
 	"github.com/rivo/uniseg"
 
-	"github.com/bloomery-dev/bloomery/internal/export/lazy"
 	"github.com/bloomery-dev/bloomery/internal/export/sink"
+	"github.com/bloomery-dev/bloomery/internal/lazy"
 )
 
 // inner returns a line without the sides of the box.

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/bloomery-dev/bloomery/internal/export/lazy"
 	"github.com/bloomery-dev/bloomery/internal/export/scan"
 	"github.com/bloomery-dev/bloomery/internal/export/sink"
+	"github.com/bloomery-dev/bloomery/internal/lazy"
 )
 
 // ErrList says that a file is no table but a list of keys. Nothing of it was consumed.

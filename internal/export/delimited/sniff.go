@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/bloomery-dev/bloomery/internal/export/lazy"
 	"github.com/bloomery-dev/bloomery/internal/export/scan"
+	"github.com/bloomery-dev/bloomery/internal/lazy"
 )
 
 // The values of --format that this package reads.

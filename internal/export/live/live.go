@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bloomery-dev/bloomery/internal/export/lazy"
 	"github.com/bloomery-dev/bloomery/internal/export/sink"
+	"github.com/bloomery-dev/bloomery/internal/lazy"
 )
 
 const connectTimeout = 15 * time.Second

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"unicode/utf8"
 
-	"github.com/bloomery-dev/bloomery/internal/export/lazy"
+	"github.com/bloomery-dev/bloomery/internal/lazy"
 )
 
 // look is a set of traits that mean nothing in one key, and much in a whole column.

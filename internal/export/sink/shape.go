@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/bloomery-dev/bloomery/internal/export/lazy"
+	"github.com/bloomery-dev/bloomery/internal/lazy"
 )
 
 // IsInteger reports whether text is digits, with or without a minus sign.

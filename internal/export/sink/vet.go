@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"unicode/utf8"
 
-	"github.com/bloomery-dev/bloomery/internal/export/lazy"
+	"github.com/bloomery-dev/bloomery/internal/lazy"
 )
 
 // vetKeys is how many keys are enough to tell what a whole column looks like.

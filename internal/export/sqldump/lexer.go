@@ -5,9 +5,9 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/bloomery-dev/bloomery/internal/export/lazy"
 	"github.com/bloomery-dev/bloomery/internal/export/scan"
 	"github.com/bloomery-dev/bloomery/internal/export/sink"
+	"github.com/bloomery-dev/bloomery/internal/lazy"
 )
 
 type tokenKind uint8
