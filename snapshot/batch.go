@@ -41,8 +41,6 @@ type pendingChunk struct {
 	blob   blobKey
 	number uint32
 	value  []byte
-	// buffer is the pool's buffer that holds value, if any.
-	buffer *chunkBuffer
 }
 
 // NewBatch returns a batch for the blobs of a group. A group has one batch.
@@ -58,9 +56,9 @@ func (b *Batch) write(blob *storage.Blob) *BlobWriter {
 	return &BlobWriter{batch: b, key: keyOf(blob), blob: blob}
 }
 
-// put keeps the chunk's value until the next Flush.
-func (b *Batch) put(chunk pendingChunk) error {
-	b.chunks, b.size = append(b.chunks, chunk), b.size+len(chunk.value)
+// put takes over value. One of a whole chunk goes to chunkBuffers after the next Flush.
+func (b *Batch) put(blob blobKey, number uint32, value []byte) error {
+	b.chunks, b.size = append(b.chunks, pendingChunk{blob, number, value}), b.size+len(value)
 	limit := transactionBytes
 	if b.store.yield() {
 		limit = busyTransactionBytes
@@ -93,8 +91,8 @@ func (b *Batch) Flush() error {
 
 func (b *Batch) empty() {
 	for _, chunk := range b.chunks {
-		if chunk.buffer != nil {
-			chunkBuffers.Put(chunk.buffer)
+		if len(chunk.value) == maxChunkValue {
+			chunkBuffers.Put((*chunkBuffer)(chunk.value))
 		}
 	}
 	clear(b.chunks)
@@ -135,14 +133,13 @@ func (w *BlobWriter) WriteHashes(hashes []uint64) error {
 func (w *BlobWriter) endChunk() error {
 	number := uint32(w.blob.Size / ChunkSize)
 	w.blob.Size += uint64(len(w.chunk))
-	chunk := pendingChunk{blob: w.key, number: number, value: seal(w.key, number, w.chunk), buffer: (*chunkBuffer)(w.chunk[:maxChunkValue])}
-	if len(w.chunk) < ChunkSize { // Thousands of short chunks may wait for one transaction.
-		chunk.value = slices.Clone(chunk.value)
-		chunkBuffers.Put(chunk.buffer)
-		chunk.buffer = nil
+	value := seal(w.key, number, w.chunk)
+	if len(value) < maxChunkValue { // Thousands of short chunks may wait for one transaction.
+		value = slices.Clone(value)
+		chunkBuffers.Put((*chunkBuffer)(w.chunk[:maxChunkValue]))
 	}
 	w.chunk = nil
-	return w.batch.put(chunk)
+	return w.batch.put(w.key, number, value)
 }
 
 // Close ends the blob and returns its name, which is nil for an empty blob.

@@ -80,7 +80,7 @@ func (s *Store) salvage(to *Store) error {
 			}
 		}
 		if failure == nil && len(bucket) == len(blobKey{}) && len(key) == 4 && len(value) <= maxChunkValue {
-			failure = batch.put(pendingChunk{blob: blobKey(bucket), number: binary.BigEndian.Uint32(key), value: bytes.Clone(value)})
+			failure = batch.put(blobKey(bucket), binary.BigEndian.Uint32(key), bytes.Clone(value))
 		}
 	})
 	if err := cmp.Or(err, failure, batch.Flush()); err != nil {

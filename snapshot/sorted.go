@@ -59,7 +59,8 @@ func (s *sorted) addCounts(r *Reader, hashes []uint64, counts []int64, weight in
 	}
 	// The tokens of a new request lie close together, and mostly in a gap.
 	if len(hashes) >= ahead {
-		if n, err := s.between(r, s.guess(slices.Min(hashes)), slices.Min(hashes), slices.Max(hashes)); n == 0 || err != nil {
+		low := slices.Min(hashes)
+		if n, err := s.between(r, s.guess(low), low, slices.Max(hashes)); n == 0 || err != nil {
 			return err
 		}
 	}

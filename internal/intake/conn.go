@@ -96,6 +96,9 @@ func (c *Conn) Touch() {
 	}
 }
 
+// touchNow is Touch after a wait, during which the pool's clock may have stood still.
+func (c *Conn) touchNow() { c.progress.Store(int64(c.port.pool.tick())) }
+
 // Trust notes that the client has made a request with a valid token, or needs none.
 func (c *Conn) Trust() {
 	if c != nil && !c.trusted.Load() {

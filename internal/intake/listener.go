@@ -32,8 +32,7 @@ func (l *listener) Accept() (net.Conn, error) {
 		return nil, errors.Join(err, accepted.Close())
 	}
 	c, p := &Conn{Socket: socket, port: l}, l.pool
-	p.tick()
-	c.Touch()
+	c.touchNow()
 	var victim *Conn
 	p.mu.Lock()
 	if l.open >= p.limits.Connections {

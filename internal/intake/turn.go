@@ -20,10 +20,7 @@ func (c *Conn) Turn(ctx context.Context, bytes int64) (done func()) {
 	if !c.Trusted() || bytes > c.port.pool.limits.Bytes/2 {
 		return func() {}
 	}
-	defer func() { // It has been waiting, not stalled.
-		c.port.pool.tick()
-		c.Touch()
-	}()
+	defer c.touchNow() // It has been waiting, not stalled.
 	ctx, cancel := context.WithTimeout(ctx, turnWait)
 	defer cancel()
 	turns := c.port.pool.turns

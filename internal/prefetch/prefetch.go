@@ -4,8 +4,8 @@ package prefetch
 
 import "unsafe"
 
-// LineBytes is the size of a cache line.
-const LineBytes = 64
+// lineBytes is the size of a cache line.
+const lineBytes = 64
 
 // Lines starts loading one or more cache lines from p on. It never faults.
 //
@@ -15,5 +15,5 @@ func Lines(p unsafe.Pointer, lines int)
 // Bytes starts loading all of data, which is not empty.
 func Bytes(data []byte) {
 	start := unsafe.Pointer(&data[0])
-	Lines(start, (int(uintptr(start)%LineBytes)+len(data)+LineBytes-1)/LineBytes)
+	Lines(start, (int(uintptr(start)%lineBytes)+len(data)+lineBytes-1)/lineBytes)
 }

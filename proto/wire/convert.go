@@ -22,7 +22,7 @@ func KeyType(t pb.KeyType) filter.KeyType { return filter.KeyType(max(t, 1) - 1)
 // KeyTypeProto converts to the wire's form.
 func KeyTypeProto(t filter.KeyType) pb.KeyType { return pb.KeyType(t) + 1 }
 
-// Name spells the value of an enum for people: ROLE_LEADER is "leader".
+// Name spells the value of an enum for people: ROLE_VOTER is "voter".
 func Name(value protoreflect.Enum) string {
 	prefix := strings.TrimSuffix(string(value.Descriptor().Values().ByNumber(0).Name()), "UNSPECIFIED")
 	return strings.ToLower(strings.TrimPrefix(fmt.Sprint(value), prefix))

@@ -35,7 +35,8 @@ func (r *Reply) Reset() {
 
 // Respond appends a response: its flags and, unless nil, the other fields of a check's.
 func (r *Reply) Respond(flags []bool, proof *pb.CheckResponse) {
-	size := proof.SizeVT()
+	proofSize := proof.SizeVT()
+	size := proofSize
 	if len(flags) > 0 {
 		size += protowire.SizeTag(fieldFlags) + protowire.SizeBytes(len(flags))
 	}
@@ -45,7 +46,7 @@ func (r *Reply) Respond(flags []bool, proof *pb.CheckResponse) {
 		r.begin(fieldFlags, len(flags))
 		r.encoded = append(r.encoded, unsafe.Slice((*byte)(unsafe.Pointer(&flags[0])), len(flags))...)
 	}
-	r.append(proof)
+	r.append(proof, proofSize)
 	r.responses++
 }
 
@@ -53,17 +54,17 @@ func (r *Reply) Respond(flags []bool, proof *pb.CheckResponse) {
 func (r *Reply) Fail(err error) {
 	failure := Failure(r.responses, err)
 	r.Respond(nil, nil)
-	r.begin(fieldFailures, failure.SizeVT())
-	r.append(failure)
+	size := failure.SizeVT()
+	r.begin(fieldFailures, size)
+	r.append(failure, size)
 }
 
 func (r *Reply) begin(field protowire.Number, size int) {
 	r.encoded = protowire.AppendVarint(protowire.AppendTag(r.encoded, field, protowire.BytesType), uint64(size))
 }
 
-func (r *Reply) append(message marshaler) {
-	end := len(r.encoded) + message.SizeVT()
-	r.encoded = slices.Grow(r.encoded, end-len(r.encoded))[:end]
+func (r *Reply) append(message marshaler, size int) {
+	r.encoded = slices.Grow(r.encoded, size)[:len(r.encoded)+size]
 	_, _ = message.MarshalToSizedBufferVT(r.encoded) // It fills the end, and only nested foreign messages can fail.
 }
 
