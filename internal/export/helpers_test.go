@@ -27,12 +27,17 @@ func options(t testing.TB, flags ...string) export.Options {
 // result is the outcome of reading some sources.
 type result struct {
 	export.Summary
-	keys []string
-	err  error
+	keys     []string
+	declared []export.Declaration
+	err      error
 }
 
 func readWith(t testing.TB, opts export.Options, sources ...string) (res result) {
 	t.Helper()
+	opts.Declared = func(d export.Declaration) error {
+		res.declared = append(res.declared, d)
+		return nil
+	}
 	r, err := export.Open(sources, opts)
 	if err != nil {
 		return result{err: err}
@@ -76,6 +81,18 @@ func (r result) wantKeys(t testing.TB, want ...string) {
 			i++
 		}
 		t.Fatalf("got %d keys, want %d; from the first difference:\n got %.80q\nwant %.80q", len(got), len(want), got[i:min(i+4, len(got))], want[i:min(i+4, len(want))])
+	}
+}
+
+// wantDeclared checks the declaration of the one source: its key type, and after a space its unfolded collation.
+func (r result) wantDeclared(t testing.TB, want string) {
+	t.Helper()
+	if r.err != nil || len(r.declared) != 1 {
+		t.Fatalf("got the declarations %+v and the error %v", r.declared, r.err)
+	}
+	d := r.declared[0]
+	if got := strings.TrimSpace(d.KeyType + " " + d.Unfolded); got != want || (d.Why == "") != (want == "") {
+		t.Errorf("columns %q declare %+v, want %q", r.Columns, d, want)
 	}
 }
 

@@ -29,9 +29,7 @@ func TestE2EMariaDB(t *testing.T) {
 		read(t, source, "--table", "shop.log", "--column", "id,code,flags").wantKeys(t, "42:a:0102")
 		read(t, source, "--table", "t", "--column", "twice").wantRefusal(t, "floating-point")
 		for _, c := range [][3]string{{"t", "k", "text-ci"}, {"t", "id", "integer"}, {"t", "uid", "uuid"}, {"log", "code", ""}} {
-			if res := read(t, source, "--table", c[0], "--column", c[1]); res.err != nil || res.SuggestedKeyType != c[2] {
-				t.Errorf("%v: suggested %q (%v)", c, res.SuggestedKeyType, res.err)
-			}
+			read(t, source, "--table", c[0], "--column", c[1]).wantDeclared(t, c[2])
 		}
 	}
 	for _, args := range [][]string{{"--routines"}, {"--hex-blob", "--skip-extended-insert"}, {"--complete-insert", "--insert-ignore", "--no-autocommit"},

@@ -36,6 +36,9 @@ type Options struct {
 	// Readable reports whether the filter's key type can read a key. A first row or a
 	// spelling of NULL that it rejects is taken for a header or a NULL. Nil accepts all.
 	Readable func(key []byte) bool
+	// Declared is called once for each source that has a key, before that key is emitted and
+	// before Readable is asked about the source. An error ends the read. It may be nil.
+	Declared func(Declaration) error
 }
 
 // AddFlags defines a flag for each option that a user can set.
@@ -103,5 +106,5 @@ func (o Options) check() (settings, error) {
 }
 
 func (o *Options) request() sink.Request {
-	return sink.Request{Table: o.Table, Columns: o.Columns, Trim: o.Trim, Binary: o.Binary, Verbatim: o.Verbatim, Readable: o.Readable}
+	return sink.Request{Table: o.Table, Columns: o.Columns, Trim: o.Trim, Binary: o.Binary, Verbatim: o.Verbatim, Readable: o.Readable, Declared: o.Declared}
 }

@@ -21,6 +21,9 @@ import (
 // Read reports Err with the key's source and its line or row.
 type KeyError = sink.KeyError
 
+// Declaration is what a source's schema says about its key. It is zero for a source without one.
+type Declaration = sink.Declaration
+
 // Summary describes what was read.
 type Summary struct {
 	Format  string   `json:"format"`
@@ -38,7 +41,7 @@ type Summary struct {
 	AsOf      time.Time `json:"as_of"`
 	AsOfKnown bool      `json:"as_of_known"`
 
-	// SuggestedKeyType is "integer", "uuid" or "text-ci" if the keys or the column call for it.
+	// SuggestedKeyType is "integer" or "uuid" if the keys look like it and no schema says what they are.
 	SuggestedKeyType string `json:"suggested_key_type,omitempty"`
 }
 

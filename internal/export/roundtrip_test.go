@@ -93,8 +93,15 @@ func TestEveryWrittenFormat(t *testing.T) {
 			opts := options(t)
 			opts.Table, opts.Columns = f.Table, f.Columns
 			res := readWith(t, opts, path)
-			if res.wantKeys(t, want...); !slices.Equal(res.Samples, want[:3]) || res.Rows != rows || res.SuggestedKeyType != "integer" {
+			if res.wantKeys(t, want...); !slices.Equal(res.Samples, want[:3]) || res.Rows != rows {
 				t.Errorf("the summary is %+v", res.Summary)
+			}
+			declared, suggested := "", "integer"
+			if f.Table != "" || f.Name == "parquet" {
+				declared, suggested = suggested, declared
+			}
+			if res.wantDeclared(t, declared); res.SuggestedKeyType != suggested {
+				t.Errorf("suggested %q, want %q", res.SuggestedKeyType, suggested)
 			}
 		})
 	}

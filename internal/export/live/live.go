@@ -85,7 +85,7 @@ func (d *Database) Read(ctx context.Context, query string, out *sink.Sink) (asOf
 	}
 	defer s.close()
 	out.Format, _, _ = strings.Cut(d.name, ":")
-	out.Unit = "row"
+	out.Unit, out.AlwaysUTF8 = "row", true
 	var picks []int
 	var columns []sink.Column
 	start := func(result []sink.Column) (err error) {

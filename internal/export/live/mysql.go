@@ -15,6 +15,7 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
+	"github.com/bloomery-dev/bloomery/internal/export/collation"
 	"github.com/bloomery-dev/bloomery/internal/export/sink"
 )
 
@@ -112,11 +113,7 @@ func (m *mysqlSession) describe(ctx context.Context, table string) (columns []si
 	rows, err := queryRows(ctx, m, "SHOW FULL COLUMNS FROM "+table)
 	for _, row := range rows {
 		name, _, _ := strings.Cut(strings.ReplaceAll(row[1], "(", " "), " ")
-		c := sink.Column{Name: row[0], Kind: mysqlKind(name)}
-		if c.Kind == sink.Text && strings.HasSuffix(row[2], "_ci") {
-			c.Kind = sink.TextCI
-		}
-		columns = append(columns, c)
+		columns = append(columns, sink.Column{Name: row[0], Kind: mysqlKind(name), Collation: collation.MySQL(row[2])})
 	}
 	return columns, err
 }

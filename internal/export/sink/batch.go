@@ -58,6 +58,9 @@ func (s *Sink) pass(keys [][]byte, place func(i int) uint64) error {
 	if len(keys) == 0 {
 		return nil
 	}
+	if err := s.announce(); err != nil {
+		return err
+	}
 	for _, key := range keys[:min(len(keys), sampleKeys-len(s.Samples))] {
 		s.Samples = append(s.Samples, string(key))
 	}

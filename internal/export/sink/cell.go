@@ -18,7 +18,6 @@ const (
 	Null
 	String  // a JSON or SQL string of unknown type: never NULL, but it may be a bytea
 	Text    // declared text, kept as it is
-	TextCI  // Text that the database compares without regard to case
 	Padded  // PostgreSQL's character(n), whose trailing spaces do not count
 	Decimal // an exact number, which keeps its fraction's digits
 	Integer // decimal digits, perhaps with leading zeros
@@ -60,7 +59,7 @@ func (c *Cell) plain() bool {
 	switch c.Kind {
 	case Untyped, String:
 		return len(c.Text) > 0 && !Suspect(c.Text) && utf8.RuneStart(c.Text[0])
-	case Text, TextCI:
+	case Text:
 		return len(c.Text) == 0 || utf8.RuneStart(c.Text[0])
 	case Integer, Decimal:
 		return len(c.Text) > 0 && c.Text[0] > '0' && c.Text[0] <= '9'

@@ -4,12 +4,15 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/bloomery-dev/bloomery/internal/export/collation"
 )
 
 // Column is a column that a source names or declares.
 type Column struct {
-	Name string
-	Kind Kind
+	Name      string
+	Kind      Kind
+	Collation collation.Collation
 }
 
 // Position reads a --column value that is a number, and returns it counted from 0.
@@ -71,22 +74,21 @@ func (r *Request) Find(columns []Column) ([]int, error) {
 	return picks, nil
 }
 
-// Choose is Find, and notes the chosen columns for the summary. It refuses a floating-point column.
+// Choose is Find, and declares the chosen columns and notes them for the summary. It refuses a floating-point column.
 func (s *Sink) Choose(columns []Column) ([]int, error) {
 	picks, err := s.Find(columns)
 	if err != nil {
 		return nil, err
 	}
-	s.ColumnsRead, s.declared = nil, Untyped
+	s.ColumnsRead = nil
+	var parts []Column
 	for _, at := range picks {
 		c := columns[at]
 		if c.Kind == Float && !s.Verbatim {
 			return nil, fmt.Errorf("column %q has a floating-point type, and %w", c.Name, ErrFloat)
 		}
-		s.ColumnsRead = append(s.ColumnsRead, c.Name)
-		if len(picks) == 1 || c.Kind == TextCI {
-			s.declared = c.Kind
-		}
+		s.ColumnsRead, parts = append(s.ColumnsRead, c.Name), append(parts, c)
 	}
+	s.Declare(parts)
 	return picks, nil
 }

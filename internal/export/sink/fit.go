@@ -18,18 +18,16 @@ func fitOf(key []byte) fit {
 	return 0
 }
 
-// SuggestedKeyType names the key type that suits the column or the keys, if one does.
+// SuggestedKeyType names the key type that the keys look like, if their source declares none.
 // It rests on the first few thousand keys and a sample of the others.
 func (s *Sink) SuggestedKeyType() string {
 	switch {
-	case s.declared == Bytes || s.declared == Bytea || s.Binary:
+	case s.Binary:
 		return ""
-	case s.declared == UUID || s.declared == RawUUID || s.fits == fitUUID:
-		return "uuid"
-	case s.declared == TextCI:
-		return "text-ci"
-	case s.declared == Integer || s.fits == fitInteger && s.declared != Text:
-		return "integer"
+	case s.fits == fitUUID:
+		return typeUUID
+	case s.fits == fitInteger:
+		return typeInteger
 	}
 	return ""
 }

@@ -15,6 +15,7 @@ type Request struct {
 	Columns                []string
 	Trim, Binary, Verbatim bool
 	Readable               func(key []byte) bool
+	Declared               func(Declaration) error
 }
 
 // Sink takes the rows of one source.
@@ -24,6 +25,8 @@ type Sink struct {
 	Unit string
 	// Decoded says that the text was converted from another encoding.
 	Decoded bool
+	// AlwaysUTF8 says that the source can give no other text.
+	AlwaysUTF8 bool
 
 	// What was read. The parser names the format and the table.
 	Format, TableRead string
@@ -37,7 +40,7 @@ type Sink struct {
 	n           int
 	arena       []byte // the text of the keys that Row has put in the batch
 	maybeHeader bool
-	declared    Kind    // what the source says of the key's column
+	declaration Declaration
 	looks       []looks // by part of the key
 	vetted      int
 	settled     bool
@@ -103,14 +106,8 @@ func (s *Sink) compose(at uint64, cells []Cell) (keep bool, err error) {
 	}
 	key := s.arena[start:]
 	null := len(cells) == 1 && cells[0].Kind == Untyped && couldBeNull(cells[0].Text)
-	switch {
-	case (header || null) && s.Readable != nil && !s.Readable(key):
-		if null {
-			s.Nulls++
-		}
-		return false, nil
-	case header || null:
-		return true, nil
+	if header || null {
+		return s.keepIfReadable(key, null)
 	}
 	if s.vetted++; s.vetted <= vetKeys {
 		s.fits &= fitOf(key)
@@ -120,6 +117,18 @@ func (s *Sink) compose(at uint64, cells []Cell) (keep bool, err error) {
 		err = s.judgeLooks()
 	}
 	return err == nil, err
+}
+
+// keepIfReadable reports whether a text that may be a header or a NULL is a key.
+func (s *Sink) keepIfReadable(key []byte, null bool) (bool, error) {
+	if err := s.announce(); err != nil {
+		return false, err
+	}
+	keep := s.Readable == nil || s.Readable(key)
+	if !keep && null {
+		s.Nulls++
+	}
+	return keep, nil
 }
 
 // Finish emits the last keys of a source that was read to its end.

@@ -41,9 +41,7 @@ func SQLKind(name string) Kind {
 		return Bytes
 	case "bpchar":
 		return Padded
-	case "citext":
-		return TextCI
-	case "text", "varchar", "char", "character", "tinytext", "mediumtext", "longtext", "enum":
+	case "text", "citext", "varchar", "char", "character", "tinytext", "mediumtext", "longtext", "enum", "set":
 		return Text
 	case "numeric", "decimal":
 		return Decimal

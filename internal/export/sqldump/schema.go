@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bloomery-dev/bloomery/internal/export/collation"
 	"github.com/bloomery-dev/bloomery/internal/export/sink"
 )
 
@@ -75,10 +76,9 @@ func (d *dump) create() {
 				t.partitioned = true
 			}
 		case d.format == MySQL && (d.accept("CHARSET") || d.accept("COLLATE")) && d.accept("="):
-			caseless := caselessMySQL(string(d.text.Text))
 			for i, own := range collated[:min(len(collated), len(t.columns))] {
-				if c := &t.columns[i]; !own && (c.Kind == sink.Text || c.Kind == sink.TextCI) {
-					c.Kind = textKind(caseless)
+				if c := &t.columns[i]; !own && c.Kind == sink.Text {
+					c.Collation = collation.MySQL(string(d.text.Text))
 				}
 			}
 		default:
@@ -107,7 +107,7 @@ func (d *dump) columns(t *table) (collated []bool) {
 		if len(t.columns) == maxColumns {
 			d.fail(errWide)
 		}
-		t.columns = append(t.columns, sink.Column{Name: name, Kind: d.kindOf(words[1:])})
+		t.columns = append(t.columns, sink.Column{Name: name, Kind: d.kindOf(words[1:]), Collation: d.collationOf(words[1:])})
 		t.generated = append(t.generated, d.format != Postgres && d.format != MySQL && slices.Contains(words[1:], "as"))
 		collated = append(collated, slices.Contains(words[1:], "collate"))
 	}

@@ -2,21 +2,21 @@ package sqldump
 
 import (
 	"slices"
-	"strings"
 
+	"github.com/bloomery-dev/bloomery/internal/export/collation"
 	"github.com/bloomery-dev/bloomery/internal/export/sink"
 )
 
-// caselessMySQL reports whether a collation, or a character set's default one, ignores case.
-func caselessMySQL(name string) bool {
-	return strings.HasSuffix(name, "_ci") || !strings.Contains(name, "_") && name != "binary"
-}
-
-func textKind(caseless bool) sink.Kind {
-	if caseless {
-		return sink.TextCI
+// collationOf reads the words that follow a column's name.
+func (d *dump) collationOf(words []string) collation.Collation {
+	i := slices.Index(words, "collate") + 1
+	switch {
+	case i == 0 || i == len(words) || d.format == Postgres:
+		return collation.Collation{}
+	case d.format == SQLite:
+		return collation.SQLite(words[i])
 	}
-	return sink.Text
+	return collation.MySQL(words[i])
 }
 
 // kindOf reads the words that follow a column's name.
@@ -28,19 +28,14 @@ func (d *dump) kindOf(words []string) sink.Kind {
 		words = words[2:]
 	}
 	words = append(words, "", "")
-	kind, collation := sink.SQLKind(words[0]), ""
-	if i := slices.Index(words, "collate"); i >= 0 {
-		collation = words[i+1]
-	}
+	kind := sink.SQLKind(words[0])
 	switch {
 	case d.format == SQLite && kind != sink.Float && kind != sink.Integer:
-		return textKind(collation == "nocase") // each value has its own type, which its literal shows
+		return sink.Text // each value has its own type, which its literal shows
 	case d.format == Postgres && (words[0] == "character" || words[0] == "char") && words[1] != "varying":
 		return sink.Padded
 	case d.format == MySQL && words[0] == "bit":
 		return sink.Bytes
-	case d.format == MySQL && kind == sink.Text && collation != "":
-		return textKind(caselessMySQL(collation))
 	}
 	return kind
 }

@@ -1,0 +1,44 @@
+// Package collation knows which spellings of a text a database treats as equal,
+// and whether the key type text-ci does so too.
+package collation
+
+import "strings"
+
+// Collation is a rule by which different spellings are equal. The zero value compares bytes.
+type Collation struct {
+	Name    string
+	Why     string // completes a sentence that starts with the column's name
+	Pads    bool   // trailing spaces do not count
+	Covered bool   // text-ci equates whatever it equates
+}
+
+// The PostgreSQL types that bring a rule of their own.
+var (
+	Citext    = Collation{Name: "citext", Why: "has the type citext", Covered: true}
+	Character = padding("character(n)", "has the type character(n)")
+)
+
+func named(name string) Collation { return Collation{Name: name, Why: "has the collation " + name} }
+
+// padding is a rule that ignores trailing spaces and nothing else.
+func padding(name, why string) Collation {
+	return Collation{Name: name, Why: why + ", which ignores trailing spaces", Pads: true, Covered: true}
+}
+
+// Unknown stands for a collation that the source has and does not tell, for the given cause.
+func Unknown(cause string) Collation {
+	return Collation{Name: "unknown", Why: "has an unknown collation (" + cause + ")"}
+}
+
+// SQLite returns the collation of that name. Any but the three built-in ones is an application's own.
+func SQLite(name string) Collation {
+	c := named(strings.ToUpper(name))
+	switch c.Name {
+	case "BINARY":
+		return Collation{}
+	case "RTRIM":
+		return padding(c.Name, c.Why)
+	}
+	c.Covered = c.Name == "NOCASE"
+	return c
+}
