@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"strings"
 	"time"
 
 	"google.golang.org/grpc"
@@ -32,6 +33,8 @@ type Load struct {
 	hashes []uint64
 	count  uint64
 	sent   time.Time
+
+	table, column string
 
 	stream grpc.ClientStream
 	// wrap makes the stream's message of a step.
@@ -163,6 +166,12 @@ func (l *Load) send(step *pb.LoadStep) error {
 	return badReply("the load ended before its keys did")
 }
 
+// From names the table and the column that the keys come from, ahead of Finish.
+// A rebuild from others than the last one's is then held to a stricter guard.
+func (l *Load) From(table, column string) {
+	l.table, l.column = strings.ToValidUTF8(table, "?"), strings.ToValidUTF8(column, "?")
+}
+
 // Finish commits the load and waits for its report. The keys are those of an export
 // that was taken at exportTime; known is false if that time is a guess. The zero
 // time stands for the start of the load.
@@ -170,7 +179,7 @@ func (l *Load) Finish(exportTime time.Time, known bool) (*pb.LoadReport, error) 
 	if err := l.flush(); err != nil {
 		return nil, err
 	}
-	finish := &pb.LoadFinish{Keys: l.count, ExportTimeKnown: known}
+	finish := &pb.LoadFinish{Keys: l.count, ExportTimeKnown: known, Table: l.table, Column: l.column}
 	if !exportTime.IsZero() {
 		finish.ExportTime = timestamppb.New(exportTime)
 	}
@@ -179,6 +188,14 @@ func (l *Load) Finish(exportTime time.Time, known bool) (*pb.LoadReport, error) 
 	}
 	<-l.done
 	return l.report, l.err
+}
+
+// Fail ends a load that was not finished, and closes it. The filter's history
+// gets the cause, which every reader of the filter can see; an empty one leaves no record.
+func (l *Load) Fail(cause string) {
+	// This fails only if the load has ended.
+	_ = l.stream.SendMsg(l.wrap(&pb.LoadStep{Step: &pb.LoadStep_Failure{Failure: strings.ToValidUTF8(cause, "?")}}))
+	l.Close()
 }
 
 // Close ends the load. One that was not finished adds nothing; Close gives the

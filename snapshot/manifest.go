@@ -138,8 +138,8 @@ func decodeManifest(data []byte) (*storage.Manifest, error) {
 	if len(data) < 4 {
 		return nil, errors.New("the manifest is cut off")
 	}
-	if format := binary.LittleEndian.Uint32(data); format != Format {
-		return nil, fmt.Errorf("it has format %d and this release reads format %d: %w", format, Format, ErrNewerFormat)
+	if format := binary.LittleEndian.Uint32(data); format == 0 || format > Format {
+		return nil, fmt.Errorf("it has format %d and this release reads formats up to %d: %w", format, Format, ErrNewerFormat)
 	}
 	manifest := new(storage.Manifest)
 	if err := manifest.UnmarshalVT(data[4:]); err != nil {

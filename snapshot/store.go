@@ -18,7 +18,7 @@ import (
 )
 
 // Format is the version of everything stored or sent between nodes.
-const Format = 1
+const Format = 2
 
 // ErrNewerFormat marks data that a later release wrote.
 var ErrNewerFormat = errors.New("a later release of Bloomery wrote it")

@@ -3,6 +3,7 @@ package catalog
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -27,6 +28,7 @@ type Result struct {
 func (c *Catalog) Apply(command *storage.Command) Result {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.clock.advance(command)
 	if command.GetChange() == nil {
 		return Result{Writes: c.write(command)}
 	}
@@ -49,17 +51,26 @@ func (c *Catalog) Apply(command *storage.Command) Result {
 	return Result{Err: err}
 }
 
+// clockSkew is by how much an export may seem older than the pause that it followed.
+const clockSkew = time.Minute
+
 func (c *Catalog) change(f *Filter, command *storage.Command) error {
 	switch change := command.GetChange().(type) {
 	case *storage.Command_Pause:
-		f.pause.operator = change.Pause
+		// Rows may now be written without an add.
+		f.pause.operator, f.undercounted = change.Pause, true
+		f.pause.since = max(f.pause.since, command.GetTime()-int64(clockSkew))
 	case *storage.Command_Resume:
 		if f.job != nil && f.job.GetFirstLoad() {
 			return wire.Errorf(pb.Reason_REASON_LOAD_RUNNING, "filter %q is in its first load: it resumes by itself when that commits", f.name)
 		}
-		f.pause = pause{}
+		f.pause, f.resumeTime = pause{}, command.GetTime()
 	case *storage.Command_Imported:
-		f.pause.awaitingLoad = f.pause.awaitingLoad && f.job != nil
+		if f.pause.awaitingLoad && f.job == nil {
+			f.pause.loaded()
+		}
+		f.imported = true
+		f.remember(change.Imported.GetReport())
 	case *storage.Command_Begin:
 		return c.begin(f, change.Begin)
 	case *storage.Command_Commit:
@@ -71,13 +82,14 @@ func (c *Catalog) change(f *Filter, command *storage.Command) error {
 }
 
 func (c *Catalog) create(command *storage.Command, create *storage.Create) (*Filter, error) {
-	if f := c.byName[create.GetName()]; f != nil {
-		return f, f.conflict(create.GetSettings())
+	old := c.byName[create.GetName()]
+	if old != nil && (old.id != create.GetReplaces() || !old.unloaded() || old.journal.tape.End() > 0 || old.job != nil) {
+		return old, old.conflict(create.GetSettings())
 	}
 	if c.byID[command.GetFilterId()] != nil {
 		return nil, wire.Errorf(pb.Reason_REASON_UNAVAILABLE, "the filter's random id is taken: try again")
 	}
-	if len(c.byID) >= MaxFilters {
+	if old == nil && len(c.byID) >= MaxFilters {
 		return nil, wire.Errorf(pb.Reason_REASON_TOO_MANY_FILTERS, "there are %d filters, which is the limit: drop some first", MaxFilters)
 	}
 	settings := create.GetSettings()
@@ -88,13 +100,25 @@ func (c *Catalog) create(command *storage.Command, create *storage.Create) (*Fil
 		created:    settings,
 		createTime: command.GetTime(),
 		pause:      pauseOf(create.GetPause()),
+		baseline:   new(storage.Baseline),
+
+		keyTypeGiven: create.GetKeyTypeGiven(),
+		minCapacity:  settings.GetCapacity(),
 	}
 	record := &storage.Generation{Number: 1, Capacity: max(1, settings.GetCapacity()), ErrorRate: settings.GetErrorRate(), Salt: create.GetSalt()}
 	var err error
 	if record.MemoryBytes, err = generation.Bytes(f.Kind(), record.Capacity, record.ErrorRate); err != nil {
 		return nil, err
 	}
+	if old != nil {
+		f.createTime, f.pause, f.loads = old.createTime, old.pause, old.loads
+		f.pause.awaitingLoad = true
+		c.close(old, "the filter is getting its first load")
+	}
 	f.generation = c.open(f, record, 0)
+	if isFormat1(command) {
+		f.upgrade(0)
+	}
 	c.add(f)
 	c.changeNames(func() { c.byName[f.name] = f })
 	return f, nil

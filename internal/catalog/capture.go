@@ -9,6 +9,9 @@ import (
 	"github.com/bloomery-dev/bloomery/snapshot"
 )
 
+// minRemovals is how many removals are kept between two loads, unless the capacity is more.
+const minRemovals = 4 << 20
+
 // Pending is state that has been captured and is to be written.
 type Pending struct {
 	catalog *Catalog
@@ -56,6 +59,7 @@ func (c *Catalog) Capture(manifest *storage.Manifest) *Pending {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	p := c.newPending()
+	manifest.Clock = &storage.Clock{Reading: c.clock.reading, Time: c.clock.wall}
 	for _, f := range c.byID {
 		record, version := f.saved, f.version
 		if record == nil || f.savedVersion != version {
@@ -84,16 +88,23 @@ func (f *Filter) capture(p *Pending) *storage.Filter {
 		Created:    f.created,
 		CreateTime: f.createTime,
 		Generation: new(storage.Generation),
-		Pause:      &storage.Pause{Operator: f.pause.operator, AwaitingLoad: f.pause.awaitingLoad, Doubt: f.pause.doubt},
+		Pause:      &storage.Pause{Operator: f.pause.operator, AwaitingLoad: f.pause.awaitingLoad, Doubt: f.pause.doubt, Since: f.pause.since},
 		Journal:    new(storage.Journal),
 		Removals:   new(storage.Tape),
 		Loads:      f.loads,
-		LoadKeys:   f.loadKeys,
 		LoadTime:   f.loadTime,
 
-		Undercounted: f.undercounted,
+		Undercounted:  f.undercounted,
+		ResumeTime:    f.resumeTime,
+		LostTime:      f.lostTime,
+		Baseline:      f.baseline,
+		MinCapacity:   f.minCapacity,
+		KeyTypeGiven:  f.keyTypeGiven,
+		RemovalsStart: f.removalsStart,
+		Imported:      f.imported,
 	}
-	keepAdds, keepRemovals := f.journal.tape.End(), f.removals.End()
+	keepAdds := f.journal.tape.End()
+	keepRemovals := max(f.removalsStart, f.removals.End()-min(f.removals.End(), max(minRemovals, f.generation.Stats().Capacity)))
 	if standard, ok := f.generation.(*generation.Standard); ok {
 		keepAdds = standard.RedoFrom(keepAdds)
 	}

@@ -37,9 +37,10 @@ type Catalog struct {
 	Config
 
 	// mu is held while state changes or is captured.
-	mu   sync.Mutex
-	byID map[uint64]*Filter
-	jobs map[uint64]*job
+	mu    sync.Mutex
+	byID  map[uint64]*Filter
+	jobs  map[uint64]*job
+	clock clock
 	// unnamed holds blobs that are in use but that no manifest names yet.
 	unnamed      []*snapshot.Hold
 	snapshotTime int64
@@ -131,6 +132,7 @@ func (c *Catalog) changed(f *Filter) {
 	c.bytes.Add(charge - f.charged)
 	f.charged = charge
 	f.holdsKeys.Store(stats.Keys > 0)
+	f.hasRows.Store(f.loadTime != 0 || f.imported)
 }
 
 // room returns by how much the filters may grow under a command's limit.

@@ -42,7 +42,7 @@ func (c *Catalog) dropFromJournal(f *Filter, blob *storage.Blob) bool {
 	if ok {
 		f.journal.trimTo(end)
 		c.Logger.Error("the older part of a journal is damaged, and was dropped",
-			"filter", f.name, "whole_since", time.Unix(0, f.journal.since))
+			"filter", f.name, "whole_since", timeOf(c.clock.wallTime(f.journal.since)))
 	}
 	return ok
 }
@@ -102,7 +102,7 @@ func (c *Catalog) Distrust(reason string, now time.Time) {
 	for _, f := range c.byID {
 		c.endJob(f)
 		f.pause.doubt, f.undercounted = reason, true
-		f.journal.since = max(f.journal.since, now.UnixNano())
+		f.lostTime = max(f.lostTime, now.UnixNano())
 		f.publish()
 		c.changed(f)
 	}

@@ -22,22 +22,28 @@ type Filter struct {
 	created *pb.Settings
 
 	serving                 atomic.Pointer[serving]
-	holdsKeys               atomic.Bool
+	holdsKeys, hasRows      atomic.Bool
 	maybe, absent, unproven atomic.Uint64
 
 	// The rest is guarded by Catalog.mu. Messages are replaced, never changed.
-	createTime int64
-	generation generation.Generation
-	pause      pause
-	journal    journal
-	job        *job
-	removals   snapshot.Tape
-	requests   requests
-	loads      []*pb.LoadReport
-	loadKeys   uint64
-	loadTime   int64
-	// undercounted outlasts the pause of a doubt, until the next load.
-	undercounted bool
+	// storage.Filter says what each means.
+	createTime    int64
+	keyTypeGiven  bool
+	minCapacity   uint64
+	generation    generation.Generation
+	pause         pause
+	journal       journal
+	job           *job
+	removals      snapshot.Tape
+	removalsStart uint64
+	requests      requests
+	loads         []*pb.LoadReport
+	loadTime      int64
+	imported      bool
+	baseline      *storage.Baseline
+	lostTime      int64
+	undercounted  bool
+	resumeTime    int64
 
 	charged int64
 	// saved is the record of savedVersion, in the last snapshot.
@@ -57,10 +63,18 @@ type pause struct {
 	operator     string
 	awaitingLoad bool
 	doubt        string
+	since        int64
 }
 
 func pauseOf(record *storage.Pause) pause {
-	return pause{operator: record.GetOperator(), awaitingLoad: record.GetAwaitingLoad(), doubt: record.GetDoubt()}
+	return pause{operator: record.GetOperator(), awaitingLoad: record.GetAwaitingLoad(), doubt: record.GetDoubt(), since: record.GetSince()}
+}
+
+// loaded ends the wait for a first load.
+func (p *pause) loaded() {
+	if p.awaitingLoad = false; p.operator == "" {
+		p.since = 0
+	}
 }
 
 // Name returns the filter's name.
@@ -77,6 +91,16 @@ func (f *Filter) Kind() pb.Kind { return f.created.GetKind() }
 
 // HoldsKeys reports whether the filter has any key.
 func (f *Filter) HoldsKeys() bool { return f.holdsKeys.Load() }
+
+// HasRows reports whether keys have come from an export.
+func (f *Filter) HasRows() bool { return f.hasRows.Load() }
+
+// Probe fills absent from the bits, whether or not the filter is paused. It
+// reports false if this node has none.
+func (f *Filter) Probe(hashes []uint64, absent []bool) bool {
+	g := f.serving.Load().generation
+	return g != nil && g.Check(hashes, absent)
+}
 
 // Check fills absent, and returns the generation that answered. If the filter
 // can prove nothing, it clears absent and says why.
@@ -177,10 +201,13 @@ func (c *Catalog) Info(f *Filter) *pb.FilterInfo {
 		Paused:       reason != "",
 		PauseReason:  reason,
 		CreateTime:   timestamp(f.createTime),
-		JournalSince: timestamp(f.journal.since),
+		JournalSince: timestamp(max(f.lostTime, c.clock.wallTime(f.journal.since))),
 		JournalKeys:  f.journal.tape.End() - f.journal.start(),
 		Loads:        f.loads,
 		LoadTime:     timestamp(f.loadTime),
+		KeysMissed:   f.baseline.GetKeysMissed(),
+		Unloaded:     f.unloaded(),
+		KeyTypeGiven: f.keyTypeGiven,
 		Checks:       &pb.CheckCounts{Maybe: f.maybe.Load(), Absent: f.absent.Load(), Unproven: f.unproven.Load()},
 	}
 	info.Fill, info.EstimatedErrorRate = f.generation.Estimate()

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"time"
@@ -13,8 +14,6 @@ import (
 	"github.com/bloomery-dev/bloomery/proto/wire"
 	"github.com/bloomery-dev/bloomery/snapshot"
 )
-
-const loadsKept = 5
 
 // ErrJobEnded is the error for a step of a job that is no longer running.
 var ErrJobEnded = wire.Errorf(pb.Reason_REASON_LOAD_ABORTED,
@@ -88,7 +87,7 @@ func (c *Catalog) begin(f *Filter, record *storage.Job) error {
 		return ErrJobEnded
 	}
 	f.pause.awaitingLoad = f.pause.awaitingLoad || record.GetFirstLoad()
-	f.trimJournal(record.GetStartTime())
+	f.trimJournal(c.clock.reading)
 	c.startJob(f, record)
 	return nil
 }
@@ -112,28 +111,27 @@ func (c *Catalog) endJob(f *Filter) {
 	f.job = nil
 }
 
+// abort records a failed load, and ends its job if it had one.
 func (c *Catalog) abort(f *Filter, now int64, abort *storage.Abort) {
-	job := f.job
-	if job == nil || job.GetId() != abort.GetJobId() {
-		return
+	report := cmp.Or(abort.GetReport(), new(pb.LoadReport))
+	report.Failure = abort.GetReason()
+	if abort.GetJobId() != 0 {
+		job := f.job
+		if job == nil || job.GetId() != abort.GetJobId() {
+			return
+		}
+		report.Kind = pb.LoadKind_LOAD_KIND_REBUILD
+		if job.GetFirstLoad() {
+			report.Kind = pb.LoadKind_LOAD_KIND_FIRST_LOAD
+		}
+		report.StartTime, report.Took = timestamp(job.GetStartTime()), durationpb.New(time.Duration(max(0, now-job.GetStartTime())))
+		// Nothing will name its blobs, and a full disk needs their room at once.
+		job.blobs.Release()
+		c.endJob(f)
 	}
-	kind := pb.LoadKind_LOAD_KIND_REBUILD
-	if job.GetFirstLoad() {
-		kind = pb.LoadKind_LOAD_KIND_FIRST_LOAD
+	if report.GetFailure() != "" {
+		f.remember(report)
 	}
-	f.remember(&pb.LoadReport{
-		Kind:      kind,
-		StartTime: timestamp(job.GetStartTime()),
-		Took:      durationpb.New(time.Duration(max(0, now-job.GetStartTime()))),
-		Failure:   abort.GetReason(),
-	})
-	// Nothing will name its blobs, and a full disk needs their room at once.
-	job.blobs.Release()
-	c.endJob(f)
-}
-
-func (f *Filter) remember(report *pb.LoadReport) {
-	f.loads = slices.Concat([]*pb.LoadReport{report}, f.loads[:min(len(f.loads), loadsKept-1)])
 }
 
 func (c *Catalog) commit(f *Filter, command *storage.Command, commit *storage.Commit) error {
@@ -150,10 +148,19 @@ func (c *Catalog) commit(f *Filter, command *storage.Command, commit *storage.Co
 		next = c.lost(f, record, err)
 	}
 	c.endJob(f)
-	f.pause, f.undercounted = pause{operator: f.pause.operator}, false
-	f.loadKeys, f.loadTime = commit.GetReport().GetKeysRead(), command.GetTime()
+	f.pause.doubt = ""
+	f.pause.loaded()
+	// The export covers neither the rest of a pause nor one that ended after it.
+	if exports := commit.GetBaseline().GetExports(); f.pause.operator == "" && (len(exports) == 0 || exports[0].GetTime() >= f.resumeTime) {
+		f.undercounted = false
+	}
+	f.loadTime, f.baseline, f.minCapacity, f.removalsStart = command.GetTime(), commit.GetBaseline(), commit.GetMinCapacity(), commit.GetRemovalsEnd()
+	f.journal.confirm(commit.GetConfirmedEnd(), commit.GetLeftKeys())
 	f.remember(commit.GetReport())
 	f.replace(next)
+	if isFormat1(command) {
+		f.upgrade(commit.GetReport().GetKeysRead())
+	}
 	return nil
 }
 

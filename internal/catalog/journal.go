@@ -20,32 +20,35 @@ const (
 
 // journal is the hashes that were added to a filter, and roughly when. Spans
 // widen with age, so a few hundred cover the whole of it; a cut by time always
-// falls on the side that keeps more.
+// falls on the side that keeps more. Its times are readings of the log's clock.
 type journal struct {
 	tape  snapshot.Tape
 	spans []span
 	// since is the time after which no add is missing; zero for always.
 	since int64
+	// left is the sample of what has been trimmed.
+	left Sample
 }
 
 type span struct {
 	start       uint64
 	first, last int64
+	sample      Sample
 }
 
 func openJournal(record *storage.Journal) journal {
-	j := journal{tape: snapshot.OpenTape(record.GetTape()), since: record.GetSince()}
+	j := journal{tape: snapshot.OpenTape(record.GetTape()), since: record.GetSince(), left: openSample(record.GetLeft())}
 	for _, s := range record.GetSpans() {
-		j.spans = append(j.spans, span{s.GetStart(), s.GetFirstTime(), s.GetLastTime()})
+		j.spans = append(j.spans, span{s.GetStart(), s.GetFirstTime(), s.GetLastTime(), openSample(s.GetSample())})
 	}
 	return j
 }
 
 // capture keeps the hashes from keepFrom on too, even if they are trimmed.
 func (j *journal) capture(record *storage.Journal, keepFrom uint64) snapshot.Save {
-	record.Since, record.Tape = j.since, new(storage.Tape)
+	record.Since, record.Left, record.Tape = j.since, j.left.capture(), new(storage.Tape)
 	for _, s := range j.spans {
-		record.Spans = append(record.Spans, &storage.Span{Start: s.start, FirstTime: s.first, LastTime: s.last})
+		record.Spans = append(record.Spans, &storage.Span{Start: s.start, FirstTime: s.first, LastTime: s.last, Sample: s.sample.capture()})
 	}
 	return j.tape.Capture(record.Tape, min(keepFrom, j.start()))
 }
@@ -64,6 +67,14 @@ func (j *journal) from(when int64) uint64 {
 	return j.startOf(sort.Search(len(j.spans), func(i int) bool { return j.spans[i].last >= when }))
 }
 
+// sinceFrom returns what since would be if the journal began at hash number start.
+func (j *journal) sinceFrom(start uint64) int64 {
+	if before := sort.Search(len(j.spans), func(i int) bool { return j.spans[i].start >= start }); before > 0 {
+		return max(j.since, j.spans[before-1].last)
+	}
+	return j.since
+}
+
 func (j *journal) append(now int64, hashes []uint64) {
 	last := len(j.spans) - 1
 	if last >= 0 {
@@ -71,10 +82,15 @@ func (j *journal) append(now int64, hashes []uint64) {
 	}
 	if last >= 0 && now-j.spans[last].first < int64(spanTime) {
 		j.spans[last].last = now
-	} else if j.spans = append(j.spans, span{j.tape.End(), now, now}); len(j.spans)%32 == 0 {
+	} else if j.spans = append(j.spans, span{start: j.tape.End(), first: now, last: now}); len(j.spans)%32 == 0 {
 		j.mergeSpans(now)
 	}
 	j.tape.Append(hashes)
+}
+
+// note samples the hashes of the last append, given which of them were new.
+func (j *journal) note(hashes []uint64, fresh []bool) {
+	j.spans[len(j.spans)-1].sample.note(hashes, fresh)
 }
 
 func (j *journal) mergeSpans(now int64) {
@@ -82,6 +98,7 @@ func (j *journal) mergeSpans(now int64) {
 	for _, next := range j.spans[1:] {
 		if last := &merged[len(merged)-1]; next.last-last.first <= (now-next.last)/spanAgesPerMergedWidth {
 			last.last = next.last
+			last.sample.Join(next.sample)
 		} else {
 			merged = append(merged, next)
 		}
@@ -105,8 +122,9 @@ func (j *journal) trimExcess(capacity uint64) {
 func (j *journal) trimTo(start uint64) {
 	for len(j.spans) > 0 && j.spans[0].start < start {
 		j.since = max(j.since, j.spans[0].last)
+		j.left.Join(j.spans[0].sample)
 		if j.startOf(1) > start {
-			j.spans[0].start = start
+			j.spans[0].start, j.spans[0].sample = start, Sample{}
 		} else {
 			j.spans = slices.Delete(j.spans, 0, 1)
 		}

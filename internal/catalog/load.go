@@ -20,6 +20,7 @@ func (c *Catalog) Load(manifest *storage.Manifest) (failure error) {
 	c.closeAll("the node is catching up")
 	c.unsaved.Store(0)
 	c.snapshotTime = manifest.GetTime()
+	c.clock = clock{manifest.GetClock().GetReading(), manifest.GetClock().GetTime()}
 	byName := make(map[string]*Filter, len(manifest.GetFilters()))
 	for _, record := range manifest.GetFilters() {
 		f, err := c.load(record)
@@ -46,11 +47,17 @@ func (c *Catalog) load(record *storage.Filter) (*Filter, error) {
 		journal:    openJournal(record.GetJournal()),
 		removals:   snapshot.OpenTape(record.GetRemovals()),
 		loads:      record.GetLoads(),
-		loadKeys:   record.GetLoadKeys(),
 		loadTime:   record.GetLoadTime(),
 		saved:      record,
 
-		undercounted: record.GetUndercounted(),
+		undercounted:  record.GetUndercounted(),
+		resumeTime:    record.GetResumeTime(),
+		lostTime:      record.GetLostTime(),
+		baseline:      record.GetBaseline(),
+		minCapacity:   record.GetMinCapacity(),
+		keyTypeGiven:  record.GetKeyTypeGiven(),
+		removalsStart: record.GetRemovalsStart(),
+		imported:      record.GetImported(),
 	}
 	if record.GetJob() != nil {
 		c.startJob(f, record.GetJob())
@@ -66,7 +73,9 @@ func (c *Catalog) load(record *storage.Filter) (*Filter, error) {
 		f.generation = c.lost(f, record.GetGeneration(), err)
 	}
 	c.add(f)
-	if err == nil {
+	if f.baseline == nil {
+		f.upgrade(record.GetLoadKeys())
+	} else if err == nil {
 		f.savedVersion = f.version
 	}
 	return f, err

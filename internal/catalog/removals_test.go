@@ -39,7 +39,7 @@ func (p pair) remove(hashes ...uint64) {
 // build returns the commit of a generation that the whole node makes now.
 func (p pair) build() *storage.Command {
 	f, batch := p.whole.Lookup("f"), p.whole.Store.NewBatch(3)
-	view := p.whole.View(f, p.whole.Status(f).JournalSince)
+	view := p.whole.View(f, 0)
 	defer view.Release()
 	builder, err := generation.NewBuilder(generation.Plan{
 		Kind: f.Kind(), Number: 2, ErrorRate: 1e-9, Store: p.whole.Store, Batch: batch, SpoolDir: p.t.TempDir(), Reserve: func(uint64) error { return nil },
@@ -58,7 +58,7 @@ func (p pair) build() *storage.Command {
 		p.t.Fatal(err)
 	}
 	return &storage.Command{FilterId: 1, MemoryLimit: 1 << 20, Change: &storage.Command_Commit{Commit: &storage.Commit{
-		JobId: 3, Generation: record, JournalEnd: view.Carry.Journal.End(), RemovalsEnd: view.RemovalsEnd,
+		JobId: 3, Generation: record, JournalEnd: view.Carry.Journal.End(), RemovalsEnd: view.Removals.End(),
 	}}}
 }
 

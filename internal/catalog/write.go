@@ -30,8 +30,11 @@ func (c *Catalog) write(command *storage.Command) []WriteResult {
 		}
 		result.Flags = make([]bool, len(write.GetHashes()))
 		if write.Request != nil {
-			result.Err = c.remove(f, command.GetTime(), write, result.Flags)
-			f.recordRemovals(write.GetHashes(), *result)
+			result.Err = c.remove(f, write, result.Flags)
+			// Format 1 numbered only the removes that came during a job.
+			if f.job != nil || !isFormat1(command) {
+				f.recordRemovals(write.GetHashes(), *result)
+			}
 		} else if len(write.GetHashes()) > 0 {
 			c.insert(f, command, write.GetHashes(), result.Flags)
 		}
@@ -43,11 +46,12 @@ func (c *Catalog) write(command *storage.Command) []WriteResult {
 // insert cannot fail: whatever happens to the bits, the journal has the hashes.
 func (c *Catalog) insert(f *Filter, command *storage.Command, hashes []uint64, fresh []bool) {
 	at := f.journal.tape.End()
-	f.journal.append(command.GetTime(), hashes)
+	f.journal.append(c.clock.reading, hashes)
 	if err := f.generation.Add(at, hashes, fresh, c.room(command.GetMemoryLimit())); err != nil {
 		c.lose(f, err)
 	}
-	f.trimJournal(command.GetTime())
+	f.journal.note(hashes, fresh)
+	f.trimJournal(c.clock.reading)
 	cost := tapeCost
 	if f.Kind() == pb.Kind_KIND_COUNTING {
 		cost += ledgerCost
@@ -69,9 +73,9 @@ func (f *Filter) trimJournal(now int64) {
 	}
 }
 
-func (c *Catalog) remove(f *Filter, now int64, write *storage.Write, removed []bool) error {
-	c.unsaved.Add(int64(2 * ledgerCost * len(write.GetHashes())))
-	admitted, err := f.requests.admit(c.Store, now, write.GetRequest(), write.GetHashes())
+func (c *Catalog) remove(f *Filter, write *storage.Write, removed []bool) error {
+	c.unsaved.Add(int64((2*ledgerCost + tapeCost) * len(write.GetHashes())))
+	admitted, err := f.requests.admit(c.Store, c.clock.reading, write.GetRequest(), write.GetHashes())
 	if err != nil {
 		f.requests = requests{}
 		c.lose(f, err)
@@ -101,12 +105,10 @@ const (
 	unknownRemoval
 )
 
-// recordRemovals keeps a remove for the commit of a running job. Each key takes
-// one place whatever became of it, so that every node numbers them alike.
+// recordRemovals keeps a remove for the commit of a running job, and so that the
+// next rebuild does not take its keys for missed adds. Each key takes one place
+// whatever became of it, so that every node numbers them alike.
 func (f *Filter) recordRemovals(hashes []uint64, result WriteResult) {
-	if f.job == nil {
-		return
-	}
 	places := make([]uint64, len(hashes))
 	for i, hash := range hashes {
 		if result.Err != nil {

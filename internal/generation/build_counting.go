@@ -32,7 +32,7 @@ func (b *countingBuilder) Build(ctx context.Context, carry Carry) (Built, error)
 	}
 	journal := b.plan.newSorter()
 	defer journal.spool.Close()
-	if err := carry.Journal.Scan(b.plan.Store, carry.From, carry.Journal.End(), journal.add); err != nil {
+	if err := carry.scan(b.plan.Store, journal.add); err != nil {
 		return Built{}, err
 	}
 	if err := journal.mergeInto(&merge, inJournal); err != nil {
@@ -44,35 +44,44 @@ func (b *countingBuilder) Build(ctx context.Context, carry Carry) (Built, error)
 		carry.Ledger.MergeInto(&merge, b.plan.Store, inLedger)
 	}
 
-	var visited, keys, carried uint64
+	var visited, keys uint64
+	built := Built{Lossless: carry.Ledger != nil}
 	kept, dropped := b.plan.Batch.NewLedger(), b.plan.Batch.NewLedger()
 	err := merge.Each(func(hash uint64, counts snapshot.Counts) error {
 		if visited++; visited%(64*run) == 0 && ctx.Err() != nil {
 			return ctx.Err()
 		}
-		count := max(counts[inExport], counts[present])
+		exported, journalled, counted := counts[inExport], counts[inJournal], counts[present]
+		// late is what the key may have in removes that are still to come, beyond its count.
+		count, late := max(exported, counted), int64(0)
 		switch {
 		case b.plan.FirstLoad:
-			count = counts[inExport] + counts[present]
-		case counts[inExport] == 0 && counts[inJournal] == 0:
-			return dropped.Add(hash, count)
-		case carry.Ledger == nil || carry.Undercounted:
-			// The export's rows may not be the ones that were counted, and a row that
-			// was deleted before it may still have its remove to come.
-			count = max(1, counts[inExport]) + counts[present]
+			count = exported + counted
+		case exported == 0 && journalled == 0:
+			count, late = 0, counted
+			built.Lossless = built.Lossless && counted <= 0
+		case carry.Ledger == nil:
+			count = max(1, exported) + counted
+		case carry.Undercounted:
+			// The export's rows may not be the ones that were counted. Those in the journal
+			// may be later than it, and the others may have been deleted before it.
+			count = max(counted, exported+journalled)
+			late = max(0, max(1, exported)+counted-count)
+		}
+		if exported > 0 {
+			built.Distinct++
 		}
 		if count > 0 {
-			if keys++; counts[inExport] == 0 {
-				carried++
-			}
+			keys++
 		}
-		return kept.Add(hash, count)
+		return cmp.Or(kept.Add(hash, count), dropped.Add(hash, late))
 	})
 	if err != nil {
 		return Built{}, err
 	}
-	g, err := b.count(cmp.Or(b.plan.Capacity, withHeadroom(keys)), keys, kept, dropped)
-	return Built{Generation: g, Carried: carried}, err
+	built.Carried = keys - built.Distinct
+	built.Generation, err = b.count(b.plan.capacityFor(keys), keys, kept, dropped)
+	return built, err
 }
 
 func (b *countingBuilder) count(capacity, keys uint64, kept, dropped *snapshot.LedgerWriter) (Generation, error) {

@@ -1,7 +1,9 @@
 package generation
 
 import (
+	"cmp"
 	"context"
+	"math"
 	"slices"
 
 	"github.com/bloomery-dev/bloomery/filter"
@@ -13,6 +15,12 @@ type standardBuilder struct {
 	plan  Plan
 	spool *Spool
 	bits  *filter.Standard
+	// rows counts the export's hashes. hidden is how many of the distinct hashes
+	// that went into bits are expected to have been false positives.
+	rows   uint64
+	hidden float64
+	// distinct is the estimate for the export, once it is all in bits.
+	distinct uint64
 }
 
 func newStandardBuilder(plan Plan) (Builder, error) {
@@ -28,11 +36,13 @@ func (b *standardBuilder) start(capacity uint64) (err error) {
 	if err := b.plan.reserve(capacity); err != nil {
 		return err
 	}
+	b.hidden = 0
 	b.bits, err = filter.NewStandard(b.plan.config(capacity))
 	return err
 }
 
 func (b *standardBuilder) Add(hashes []uint64) error {
+	b.rows += uint64(len(hashes))
 	if b.plan.Capacity == 0 {
 		return b.spool.Add(hashes)
 	}
@@ -40,7 +50,9 @@ func (b *standardBuilder) Add(hashes []uint64) error {
 }
 
 func (b *standardBuilder) insert(hashes []uint64) error {
-	for rest := range slices.Chunk(hashes, 8*run) {
+	// The error rate must change little within a chunk, for the count of hidden keys.
+	for rest := range slices.Chunk(hashes, int(min(8*run, 1+b.bits.Config().Capacity/32))) {
+		keys, rate := b.bits.Keys(), b.bits.ErrorRate()
 		for rest = rest[b.bits.Insert(rest, nil):]; len(rest) > 0; rest = rest[b.bits.Insert(rest, nil):] {
 			shape, err := b.bits.NextShape()
 			if err == nil {
@@ -53,19 +65,21 @@ func (b *standardBuilder) insert(hashes []uint64) error {
 				return err
 			}
 		}
+		rate = (rate + b.bits.ErrorRate()) / 2
+		b.hidden += float64(b.bits.Keys()-keys) * rate / (1 - rate)
 		b.plan.Store.Yield()
 	}
 	return nil
 }
 
 func (b *standardBuilder) Build(ctx context.Context, carry Carry) (Built, error) {
-	capacity := withHeadroom(b.spool.count)
+	capacity := b.plan.capacityFor(b.rows)
 	carried, err := b.fill(ctx, capacity, carry)
 	if err == nil && b.plan.Capacity == 0 {
 		// The number of rows misleads if many repeat, or if the journal adds many
 		// keys. The filter has now counted the distinct ones, less its false positives.
 		limit := b.bits.Layers()[0].Shape().Limit
-		wanted := withHeadroom(uint64(float64(b.bits.Keys()) * max(1, float64(capacity)/float64(limit))))
+		wanted := b.plan.capacityFor(uint64(float64(b.bits.Keys()) * max(1, float64(capacity)/float64(limit))))
 		if wanted > capacity+capacity/10 || wanted < capacity/2 {
 			carried, err = b.fill(ctx, wanted, carry)
 		}
@@ -75,7 +89,7 @@ func (b *standardBuilder) Build(ctx context.Context, carry Carry) (Built, error)
 	}
 	bits := b.bits
 	b.bits = nil
-	return Built{Generation: newStandard(b.plan.Store, b.plan.Number, bits), Carried: carried}, nil
+	return Built{Generation: newStandard(b.plan.Store, b.plan.Number, bits), Distinct: b.distinct, Carried: carried}, nil
 }
 
 // fill inserts the spool, if there is one, into a filter of the given capacity,
@@ -96,8 +110,19 @@ func (b *standardBuilder) fill(ctx context.Context, capacity uint64, carry Carry
 		}
 	}
 	exported := b.bits.Keys()
-	err = carry.Journal.Scan(b.plan.Store, carry.From, carry.Journal.End(), insert)
+	b.distinct = cmp.Or(b.distinct, b.estimateDistinct())
+	err = carry.scan(b.plan.Store, insert)
 	return b.bits.Keys() - exported, err
+}
+
+// estimateDistinct returns how many distinct hashes bits has been given. If
+// chance explains the gap to the number of rows, no row has repeated.
+func (b *standardBuilder) estimateDistinct() uint64 {
+	estimate := float64(b.bits.Keys()) + b.hidden
+	if estimate+5*math.Sqrt(b.hidden)+b.hidden/50 >= float64(b.rows) {
+		return b.rows
+	}
+	return uint64(math.Round(estimate))
 }
 
 func (b *standardBuilder) discard() {

@@ -1,6 +1,7 @@
 package generation
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
 
@@ -14,9 +15,10 @@ import (
 type Plan struct {
 	Kind   pb.Kind
 	Number uint64
-	// Capacity zero sizes the generation for its keys, plus headroom.
-	Capacity  uint64
-	ErrorRate float64
+	// Capacity zero sizes the generation for its keys, plus headroom, and for
+	// MinCapacity at least.
+	Capacity, MinCapacity uint64
+	ErrorRate             float64
 	// FirstLoad adds the export's counts to the present ones.
 	FirstLoad bool
 
@@ -33,6 +35,8 @@ type Carry struct {
 	// Journal's hashes from From to its end are carried over.
 	Journal snapshot.Tape
 	From    uint64
+	// Extra are carried over too.
+	Extra []uint64
 	// Ledger has a counting filter's present counts. If it was lost, this is
 	// nil and the journal's counts stand in.
 	Ledger *snapshot.Ledger
@@ -40,11 +44,21 @@ type Carry struct {
 	Undercounted bool
 }
 
+// scan passes the carried hashes to visit.
+func (c Carry) scan(store *snapshot.Store, visit func([]uint64) error) error {
+	if err := visit(c.Extra); err != nil {
+		return err
+	}
+	return c.Journal.Scan(store, c.From, c.Journal.End(), visit)
+}
+
 // Built is a new generation, which the caller must close or hand on.
 type Built struct {
 	Generation Generation
-	// Carried counts the journal's keys that the export lacked.
-	Carried uint64
+	// Distinct counts the export's keys, and Carried the journal's that it lacked.
+	Distinct, Carried uint64
+	// Lossless is set if it is certain that no key of the old generation is gone.
+	Lossless bool
 }
 
 // Builder makes a generation from the hashes of an export. It is for one goroutine.
@@ -58,13 +72,20 @@ type Builder interface {
 
 // NewBuilder returns a builder, or refuses a plan that cannot be met.
 func NewBuilder(plan Plan) (Builder, error) {
-	if err := plan.reserve(max(plan.Capacity, 1)); err != nil {
+	if err := plan.reserve(plan.least()); err != nil {
 		return nil, err
 	}
 	if plan.Kind == pb.Kind_KIND_COUNTING {
 		return &countingBuilder{plan: plan, export: plan.newSorter()}, nil
 	}
 	return newStandardBuilder(plan)
+}
+
+// least returns the smallest capacity that the generation may get.
+func (p Plan) least() uint64 { return p.capacityFor(0) }
+
+func (p Plan) capacityFor(keys uint64) uint64 {
+	return cmp.Or(p.Capacity, max(p.MinCapacity, withHeadroom(keys)))
 }
 
 func (p Plan) reserve(capacity uint64) error {
@@ -83,7 +104,7 @@ func (p Plan) config(capacity uint64) filter.Config {
 // newSorter returns a sorter that claims its memory. That is free again before
 // the generation takes its own, so the larger of the two claims covers both.
 func (p Plan) newSorter() *sorter {
-	planned, _ := Bytes(p.Kind, max(p.Capacity, 1), p.ErrorRate) // NewBuilder has checked the plan.
+	planned, _ := Bytes(p.Kind, p.least(), p.ErrorRate) // NewBuilder has checked the plan.
 	return &sorter{spool: NewSpool(p.SpoolDir), yield: p.Store.Yield, reserve: func(bytes uint64) error { return p.Reserve(max(bytes, planned)) }}
 }
 

@@ -122,3 +122,5 @@ func (s *sorter) mergeInto(merge *snapshot.Merge, column int) error {
 	}
 	return err
 }
+
+func (s *sorter) empty() bool { return len(s.unsorted) == 0 && s.spool.count == 0 }

@@ -21,7 +21,7 @@ type Query struct {
 
 	// Absent has a flag for each key. None is set with Err or Unproven.
 	Absent []bool
-	// Unreadable lists the keys that the key type cannot read: unproven "maybe"s.
+	// Unreadable lists the keys that the filter cannot read: unproven "maybe"s.
 	Unreadable []uint32
 	// Unproven says why every answer is "maybe", if it is so.
 	Unproven string
@@ -33,8 +33,10 @@ type Query struct {
 	HoldsKeys            bool
 
 	filter *catalog.Filter
-	misses int
-	hashes []uint64
+	// serializer has wrapped one of the unreadable keys.
+	serializer *serializer
+	misses     int
+	hashes     []uint64
 }
 
 // Check answers each query. A hit needs no proof. In a cluster, whatever else a
@@ -64,14 +66,20 @@ func (n *Node) Check(ctx context.Context, queries []Query) {
 	}
 
 	n.pacer.sawCheck()
-	alone, applied := n.log.Alone(), n.log.Applied()
+	alone, applied, held := n.log.Alone(), n.log.Applied(), n.pauses.Load()
 	for i := range queries {
 		queries[i].probe(n.catalog)
 	}
 	if !alone {
 		n.prove(ctx, queries, applied)
 	}
+	if held != nil {
+		held.holdBack(queries)
+	}
 	for i := range queries {
+		if queries[i].serializer != nil {
+			n.logSerialized(&queries[i])
+		}
 		queries[i].finish()
 	}
 }
@@ -89,12 +97,17 @@ func (n *Node) prove(ctx context.Context, queries []Query, applied uint64) {
 			waited, err = true, n.log.Barrier(ctx, n.config.ProofTimeout)
 		}
 		if err != nil {
-			clear(q.Absent)
-			q.misses, q.Unproven = 0, cmp.Or(q.Unproven, err.Error())
+			q.doubt(err.Error())
 		} else if n.log.Applied() != applied {
 			q.probe(n.catalog)
 		}
 	}
+}
+
+// doubt makes every answer an unproven "maybe".
+func (q *Query) doubt(reason string) {
+	clear(q.Absent)
+	q.misses, q.Unproven = 0, cmp.Or(q.Unproven, reason)
 }
 
 func (q *Query) reset() {
@@ -111,16 +124,20 @@ func (q *Query) probe(filters *catalog.Catalog) {
 	hasher := q.filter.Hasher()
 	q.FilterID, q.KeyType, q.HoldsKeys = q.filter.ID(), hasher.KeyType, q.filter.HoldsKeys()
 	q.hashes = slices.Grow(q.hashes[:0], min(len(q.Keys), hashRun))
+	wary := takesAnyText(hasher.KeyType) && q.filter.HasRows()
 	for at := 0; ; {
 		keys := q.Keys[at:min(len(q.Keys), at+hashRun)]
 		hashed, err := hasher.HashAll(keys, q.hashes[:len(keys)])
 		var unproven string
 		q.Generation, unproven = q.filter.Check(q.hashes[:hashed], q.Absent[at:at+hashed])
 		q.Unproven = cmp.Or(q.Unproven, unproven)
+		if wary {
+			q.spareSerialized(at, hashed)
+		}
 		if at += hashed; errors.Is(err, filter.ErrKeyTooLong) {
 			q.Err = invalidKey(uint64(at), err)
 		} else if err != nil {
-			q.Unreadable = append(q.Unreadable, uint32(at))
+			q.Unreadable, q.serializer = append(q.Unreadable, uint32(at)), cmp.Or(q.serializer, serializerOf(q.Keys[at]))
 			at++
 		}
 		if at == len(q.Keys) || q.Err != nil {

@@ -21,32 +21,36 @@ func (n *Node) Create(ctx context.Context, name string, settings *pb.Settings, p
 	if _, err := generation.Bytes(settings.GetKind(), settings.GetCapacity(), wire.DefaultErrorRate); err != nil {
 		return nil, false, err
 	}
-	f, created, err := n.create(ctx, name, settings, &storage.Pause{AwaitingLoad: paused})
+	create := &storage.Create{Name: name, Settings: settings, KeyTypeGiven: settings.GetKeyType() != pb.KeyType_KEY_TYPE_UNSPECIFIED}
+	if paused {
+		create.Pause = &storage.Pause{AwaitingLoad: true, Since: n.config.Now().UnixNano()}
+	}
+	f, created, err := n.create(ctx, create, 0)
 	if err != nil {
 		return nil, false, err
 	}
 	return n.catalog.Info(f), created, nil
 }
 
-func (n *Node) create(ctx context.Context, name string, settings *pb.Settings, pause *storage.Pause) (*catalog.Filter, bool, error) {
-	settings, size, err := complete(settings, nil)
+// create completes a command and proposes it. freed is the memory of the filter that it replaces.
+func (n *Node) create(ctx context.Context, create *storage.Create, freed uint64) (*catalog.Filter, bool, error) {
+	settings, size, err := complete(create.GetSettings(), nil)
 	if err != nil {
 		return nil, false, err
 	}
-	if f, err := n.current(ctx, name); err == nil {
+	if f, err := n.current(ctx, create.GetName()); err == nil && f.ID() != create.GetReplaces() {
 		return f, false, n.catalog.Conflict(f, settings)
-	} else if !notFound(err) {
+	} else if err != nil && !notFound(err) {
 		return nil, false, err
 	}
-	room := claim{memory: &n.memory}
+	room := claim{memory: &n.memory, credit: freed}
 	if err := room.set(size + catalog.FilterOverhead); err != nil {
 		return nil, false, err
 	}
 	defer room.release()
 	id := rand.Uint64() | 1
-	result, err := n.propose(ctx, &storage.Command{FilterId: id, Change: &storage.Command_Create{Create: &storage.Create{
-		Name: name, Seed: filter.NewSeed(), Salt: rand.Uint64(), Settings: settings, Pause: pause,
-	}}})
+	create.Settings, create.Seed, create.Salt = settings, filter.NewSeed(), rand.Uint64()
+	result, err := n.propose(ctx, &storage.Command{FilterId: id, Change: &storage.Command_Create{Create: create}})
 	if err != nil {
 		return nil, false, err
 	}
@@ -116,8 +120,8 @@ func (n *Node) Drop(ctx context.Context, name string) error {
 
 // Pause makes a filter's answers unproven until Resume.
 func (n *Node) Pause(ctx context.Context, name, reason string) (*pb.FilterInfo, error) {
-	if len(reason) > maxReasonBytes || !printable(reason) {
-		return nil, invalid("the reason for a pause must be one printable line of at most %d bytes", maxReasonBytes)
+	if err := checkReason(reason); err != nil {
+		return nil, err
 	}
 	f, err := n.current(ctx, name)
 	if err != nil {

@@ -37,8 +37,9 @@ type harness struct {
 	*Node
 	t        fataler
 	settings Config
-	ahead    atomic.Int64
-	requests atomic.Int64
+	// ahead is real time that has passed, and wrong an error of the wall clock.
+	ahead, wrong atomic.Int64
+	requests     atomic.Int64
 }
 
 func newHarness(t *testing.T, configure ...func(*Config)) *harness {
@@ -51,15 +52,19 @@ func newHarness(t *testing.T, configure ...func(*Config)) *harness {
 
 func harnessIn(t fataler, dir string, configure ...func(*Config)) *harness {
 	h := &harness{t: t}
-	h.settings = Config{Dir: dir, MaxMemory: 1 << 30, Logger: slog.New(slog.DiscardHandler), Now: h.now}
+	h.settings = Config{Dir: dir, MaxMemory: 1 << 30, Logger: slog.New(slog.DiscardHandler), Now: h.now, Uptime: h.uptime}
 	for _, change := range configure {
 		change(&h.settings)
 	}
 	return h
 }
 
-func (h *harness) now() time.Time       { return time.Now().Add(time.Duration(h.ahead.Load())) }
-func (h *harness) pass(d time.Duration) { h.ahead.Add(int64(d)) }
+func (h *harness) now() time.Time {
+	return time.Now().Add(time.Duration(h.ahead.Load() + h.wrong.Load()))
+}
+func (h *harness) uptime() time.Duration { return uptime() + time.Duration(h.ahead.Load()) }
+func (h *harness) jump(d time.Duration)  { h.wrong.Add(int64(d)) }
+func (h *harness) pass(d time.Duration)  { h.ahead.Add(int64(d)) }
 
 func (h *harness) must(err error) {
 	h.t.Helper()

@@ -77,6 +77,7 @@ func (n *Node) runJanitor() {
 		case <-ticker.C:
 			n.jobs.releaseEnded(n.catalog.Jobs)
 			n.endOrphans()
+			n.proposePauses()
 		}
 	}
 }
@@ -86,14 +87,14 @@ func (n *Node) endOrphans() {
 	for _, job := range n.catalog.Jobs() {
 		mine := job.NodeID == n.id
 		if n.log.HasLeader() && (mine && !n.jobs.runs(job.JobID) || !mine && n.log.Leading() && n.log.Silent(job.NodeID, ownerSilence)) {
-			n.abort(job.FilterID, job.JobID, "the server that ran it stopped or was cut off")
+			n.abort(job.FilterID, &storage.Abort{JobId: job.JobID, Reason: "the server that ran it stopped or was cut off"})
 		}
 	}
 }
 
-// abort ends a job. If it cannot now, endOrphans will.
-func (n *Node) abort(filterID, jobID uint64, reason string) {
+// abort records a failed load and ends its job. If it cannot now, endOrphans will end the job.
+func (n *Node) abort(filterID uint64, abort *storage.Abort) {
 	ctx, cancel := context.WithTimeout(n.ctx, abortTimeout)
 	defer cancel()
-	_, _ = n.propose(ctx, &storage.Command{FilterId: filterID, Change: &storage.Command_Abort{Abort: &storage.Abort{JobId: jobID, Reason: reason}}})
+	_, _ = n.propose(ctx, &storage.Command{FilterId: filterID, Change: &storage.Command_Abort{Abort: abort}})
 }

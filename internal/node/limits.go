@@ -14,6 +14,7 @@ import (
 const (
 	maxNameBytes      = 200
 	maxReasonBytes    = 500
+	maxFailureBytes   = 1000
 	maxRequestIDBytes = 200
 	defaultPageSize   = 100
 	maxPageSize       = 1000
@@ -27,12 +28,29 @@ func printable(text string) bool {
 	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) })
 }
 
+// storable returns a copy of a client's text, as one printable line of a bounded length.
+func storable(text string, bytes int) string {
+	return strings.Clone(strings.Map(func(r rune) rune {
+		if !unicode.IsPrint(r) {
+			return ' '
+		}
+		return r
+	}, strings.ToValidUTF8(text[:min(len(text), bytes)], "")))
+}
+
 func checkName(name string) error {
 	if len(name) == 0 || len(name) > maxNameBytes {
 		return invalid("a filter's name must be 1 to %d bytes long, and this one is %d", maxNameBytes, len(name))
 	}
 	if !printable(name) {
 		return invalid("a filter's name must be printable UTF-8, and %q is not", name)
+	}
+	return nil
+}
+
+func checkReason(reason string) error {
+	if len(reason) > maxReasonBytes || !printable(reason) {
+		return invalid("the reason for a pause must be one printable line of at most %d bytes", maxReasonBytes)
 	}
 	return nil
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/bloomery-dev/bloomery/filter"
 	"github.com/bloomery-dev/bloomery/internal/catalog"
 	"github.com/bloomery-dev/bloomery/internal/cluster"
-	storage "github.com/bloomery-dev/bloomery/proto/bloomery/storage/v1"
 	pb "github.com/bloomery-dev/bloomery/proto/bloomery/v1"
 	"github.com/bloomery-dev/bloomery/proto/wire"
 	"github.com/bloomery-dev/bloomery/snapshot"
@@ -40,6 +39,8 @@ type load struct {
 	filter   *catalog.Filter
 	hasher   filter.Hasher
 	settings *pb.Settings
+	// job is id once the catalog has begun it, and zero until then.
+	job uint64
 }
 
 // sink is where a load's hashes go.
@@ -47,8 +48,8 @@ type sink interface {
 	Add(hashes []uint64) error
 	// finish makes them part of the filter, and completes the report.
 	finish(ctx context.Context, finish *pb.LoadFinish) error
-	// close frees everything. cause is nil after a finish that succeeded.
-	close(cause error)
+	// close frees everything.
+	close()
 }
 
 func aborted(format string, args ...any) error {
@@ -58,12 +59,8 @@ func aborted(format string, args ...any) error {
 // Load runs an import or a rebuild to its end. Unless it returns nil, the
 // filter answers as before, or stays paused if this was its first load. Only a
 // plain import that the log fails after its last key may have added some keys.
-func (n *Node) Load(ctx context.Context, rebuild bool, stream LoadStream) (err error) {
+func (n *Node) Load(ctx context.Context, rebuild bool, stream LoadStream) error {
 	l := &load{Node: n, id: snapshot.NewGroup(), began: n.config.Now()}
-	if err := n.jobs.start(l.id); err != nil {
-		return err
-	}
-	defer n.jobs.end(l.id)
 	step, err := l.next(ctx, stream)
 	if err != nil {
 		return err
@@ -72,13 +69,21 @@ func (n *Node) Load(ctx context.Context, rebuild bool, stream LoadStream) (err e
 		return invalid("the first message of a load must be its start")
 	}
 	l.start.Filter = strings.Clone(l.start.GetFilter())
-	sink, err := l.open(ctx, rebuild)
+	l.report = &pb.LoadReport{Kind: pb.LoadKind_LOAD_KIND_IMPORT, StartTime: timestamppb.New(l.began), DryRun: l.start.GetDryRun()}
+	if rebuild {
+		l.report.Kind = pb.LoadKind_LOAD_KIND_REBUILD
+	}
+	// The job must count as running until its failure is recorded.
+	if err = n.jobs.start(l.id); err == nil {
+		defer n.jobs.end(l.id)
+		err = diskError(l.run(ctx, stream))
+	}
 	if err != nil {
+		l.recordFailure(err)
 		return err
 	}
-	err = diskError(l.run(ctx, stream, sink))
-	if sink.close(err); err != nil {
-		return err
+	if !l.start.GetDryRun() {
+		l.logSuccess()
 	}
 	return stream.Reply(&pb.LoadReply{Reply: &pb.LoadReply_Report{Report: l.stamp()}})
 }
@@ -96,64 +101,13 @@ func (l *load) stamp() *pb.LoadReport {
 	return l.report
 }
 
-// open finds or creates the filter, and decides what kind of load this is.
-func (l *load) open(ctx context.Context, rebuild bool) (sink, error) {
-	if err := checkGuards(l.start); err != nil {
-		return nil, err
-	}
-	status, err := l.find(ctx)
+func (l *load) run(ctx context.Context, stream LoadStream) error {
+	sink, err := l.open(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	present := status.Created.CloneVT()
-	present.Capacity, present.ErrorRate = status.Stats.Capacity, &status.Stats.ErrorRate
-	defaults := present.CloneVT()
-	l.report = &pb.LoadReport{StartTime: timestamppb.New(l.began), Before: status.Stats.Size(), DryRun: l.start.GetDryRun()}
-	switch {
-	case status.Unloaded:
-		l.report.Kind, defaults.Capacity = pb.LoadKind_LOAD_KIND_FIRST_LOAD, status.Created.GetCapacity()
-	case rebuild:
-		l.report.Kind, defaults.Capacity = pb.LoadKind_LOAD_KIND_REBUILD, 0
-	default:
-		l.report.Kind = pb.LoadKind_LOAD_KIND_IMPORT
-	}
-	if l.settings, _, err = complete(l.start.GetSettings(), defaults); err != nil {
-		return nil, err
-	}
-	if l.settings.GetKind() != present.GetKind() || l.settings.GetKeyType() != present.GetKeyType() {
-		return nil, catalog.Conflicting(l.start.GetFilter(), present)
-	}
-	if l.report.GetKind() == pb.LoadKind_LOAD_KIND_IMPORT {
-		return l.newImport(), nil
-	}
-	return l.newBuild(ctx, status)
-}
-
-func (l *load) find(ctx context.Context) (status catalog.Status, err error) {
-	l.filter, err = l.current(ctx, l.start.GetFilter())
-	switch {
-	case notFound(err) && l.start.GetDryRun():
-		status.Unloaded = true
-		status.Created, _, err = complete(l.start.GetSettings(), nil)
-		status.Stats.ErrorRate = status.Created.GetErrorRate()
-		l.hasher = filter.Hasher{KeyType: wire.KeyType(status.Created.GetKeyType()), Seed: filter.NewSeed()}
-		return status, err
-	case notFound(err):
-		pause := &storage.Pause{AwaitingLoad: true}
-		if l.start.GetPaused() {
-			pause.Operator = pausedByOperator
-		}
-		l.filter, _, err = l.create(ctx, l.start.GetFilter(), l.start.GetSettings(), pause)
-	}
-	if err != nil {
-		return status, err
-	}
-	l.hasher = l.filter.Hasher()
-	return l.catalog.Status(l.filter), nil
-}
-
-func (l *load) run(ctx context.Context, stream LoadStream, sink sink) error {
-	err := stream.Reply(&pb.LoadReply{Reply: &pb.LoadReply_Ready{Ready: &pb.LoadReady{
+	defer sink.close()
+	err = stream.Reply(&pb.LoadReply{Reply: &pb.LoadReply_Ready{Ready: &pb.LoadReady{
 		Kind: l.report.GetKind(), KeyType: wire.KeyTypeProto(l.hasher.KeyType), Seed: l.hasher.Seed,
 	}}})
 	var hashes []uint64
@@ -165,10 +119,15 @@ func (l *load) run(ctx context.Context, stream LoadStream, sink sink) error {
 		if f := l.catalog.Lookup(l.start.GetFilter()); l.filter != nil && (f == nil || f.ID() != l.filter.ID()) {
 			return aborted("the filter was dropped during the load")
 		}
+		if failure, failed := step.GetStep().(*pb.LoadStep_Failure); failed {
+			return aborted("%s", failure.Failure)
+		}
 		if finish := step.GetFinish(); finish != nil {
 			if finish.GetKeys() != l.report.GetKeysRead() {
 				return aborted("%d keys arrived and the finish counts %d: nothing changed; run it again", l.report.GetKeysRead(), finish.GetKeys())
 			}
+			finish = finish.CloneVT()
+			finish.Table, finish.Column = storable(finish.GetTable(), maxNameBytes), storable(finish.GetColumn(), maxNameBytes)
 			return sink.finish(ctx, finish)
 		}
 		if hashes, err = l.hashesOf(step.GetKeys(), hashes[:0]); err == nil {

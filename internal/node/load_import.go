@@ -6,6 +6,7 @@ import (
 
 	"github.com/bloomery-dev/bloomery/internal/catalog"
 	"github.com/bloomery-dev/bloomery/internal/generation"
+	"github.com/bloomery-dev/bloomery/internal/guard"
 	storage "github.com/bloomery-dev/bloomery/proto/bloomery/storage/v1"
 	pb "github.com/bloomery-dev/bloomery/proto/bloomery/v1"
 )
@@ -23,16 +24,24 @@ func (l *load) newImport() sink { return plainImport{l, generation.NewSpool(l.co
 
 func (p plainImport) Add(hashes []uint64) error { return p.spool.Add(hashes) }
 
-func (p plainImport) close(error) { p.spool.Close() }
+func (p plainImport) close() { p.spool.Close() }
 
-func (p plainImport) finish(ctx context.Context, _ *pb.LoadFinish) error {
-	if !p.start.GetDryRun() {
-		if err := p.addAll(ctx); err != nil {
+func (p plainImport) finish(ctx context.Context, finish *pb.LoadFinish) error {
+	status := p.catalog.Status(p.filter)
+	if status.AwaitingLoad && !p.start.GetForce() {
+		if err := guard.CoversPause(status.PausedSince, guard.ExportTime(p.began, finish)); err != nil {
 			return err
 		}
 	}
+	if p.report.After = status.Stats.Size(); p.start.GetDryRun() || p.report.GetKeysRead() == 0 {
+		return nil
+	}
+	if err := p.addAll(ctx); err != nil {
+		return err
+	}
 	p.report.After = p.catalog.Status(p.filter).Stats.Size()
-	return nil
+	_, err := p.propose(ctx, &storage.Command{FilterId: p.filter.ID(), Change: &storage.Command_Imported{Imported: &storage.Imported{Report: p.stamp()}}})
+	return err
 }
 
 func addOf(f *catalog.Filter, hashes []uint64) *storage.Command {
@@ -61,9 +70,6 @@ func (p plainImport) addAll(ctx context.Context) error {
 	})
 	if err == nil {
 		err = flush()
-	}
-	if err == nil && added > 0 {
-		_, err = p.propose(ctx, &storage.Command{FilterId: p.filter.ID(), Change: &storage.Command_Imported{Imported: new(storage.Imported)}})
 	}
 	return err
 }

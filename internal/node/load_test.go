@@ -6,7 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	pb "github.com/bloomery-dev/bloomery/proto/bloomery/v1"
@@ -30,17 +29,6 @@ func TestARebuildCarriesTheJournalAndDropsTheRest(t *testing.T) {
 			t.Errorf("the report is %v", report)
 		}
 	})
-}
-
-func TestCarryNarrowsTheJournal(t *testing.T) {
-	h := loaded(t, standard)
-	h.add("f", "old")
-	h.pass(3 * time.Hour)
-	h.add("f", "recent")
-	h.pass(time.Hour)
-	h.rebuild(export("f", keys(0, 1000)).with(func(s *source) { s.start.Carry = durationpb.New(2 * time.Hour) }))
-	h.holds("f", "recent")
-	h.lacks("f", "old")
 }
 
 func TestARefusedRebuildLeavesTheOldGeneration(t *testing.T) {
@@ -97,7 +85,7 @@ func TestADryRunReportsAndChangesNothing(t *testing.T) {
 		h := loaded(t, kind)
 		h.add("f", "added")
 		before, dry := h.digest(), func(s *source) { s.start.DryRun = true }
-		if report := h.rebuild(export("f", keys(5000, 7000)).with(dry)); report.GetAfter().GetKeys() != 2001 {
+		if report := h.rebuild(export("f", keys(0, 2000)).with(dry)); report.GetAfter().GetKeys() != 2001 {
 			t.Errorf("the report is %v", report)
 		}
 		h.importKeys(export("f", keys(5000, 7000)).with(dry))

@@ -25,6 +25,7 @@ func (m machine) Apply(data []byte) catalog.Result {
 		return catalog.Result{Err: err}
 	}
 	result := m.catalog.Apply(command)
+	m.clock.follow(m.catalog.Clock())
 	if command.GetDrop() != nil || command.GetCommit() != nil || command.GetAbort() != nil {
 		m.wantSnapshot()
 	} else if m.log != nil && m.backlog() > m.backlogLimit() {
@@ -89,6 +90,7 @@ func (r received) Install() error {
 	}
 	// A filter that does not fit is logged and answers "maybe"; the rest serve.
 	_ = n.catalog.Load(r.manifest)
+	n.clock.follow(n.catalog.Clock())
 	n.snapshots.index.Store(r.Position().GetIndex())
 	n.wantSnapshot()
 	return nil

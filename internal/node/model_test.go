@@ -15,15 +15,17 @@ import (
 type exactFilter struct {
 	kind                  pb.Kind
 	counts, dropped       map[string]int
-	journal               map[string]bool
+	journal               map[string]int
 	used, loaded, trimmed bool
 	awaiting, operator    bool
+	undercounted          bool
 }
 
 func (f *exactFilter) add(keys []string) {
 	for _, key := range keys {
 		f.counts[key]++
-		f.journal[key], f.used = true, true
+		f.journal[key]++
+		f.used = true
 	}
 }
 
@@ -41,28 +43,29 @@ func (f *exactFilter) remove(keys []string) (removed int) {
 
 func (f *exactFilter) unloaded() bool { return !f.loaded && !f.trimmed && (f.awaiting || !f.used) }
 
-func (f *exactFilter) commit(first bool, exported []string, carried map[string]bool) {
+func (f *exactFilter) commit(first bool, exported []string, carried map[string]int) {
 	counts := map[string]int{}
 	for _, key := range exported {
 		counts[key]++
 	}
 	f.dropped = map[string]int{}
-	for key, present := range f.counts {
+	for _, key := range universe {
+		rows, present := counts[key], f.counts[key]
 		switch {
 		case first:
 			counts[key] += present
-		case counts[key] > 0 || carried[key]:
-			counts[key] = max(counts[key], present)
-		default:
+		case rows == 0 && carried[key] == 0:
 			f.dropped[key] = present
+		case f.kind == standard:
+			counts[key] = 1
+		case f.undercounted:
+			counts[key] = max(present, rows+carried[key])
+			f.dropped[key] = max(1, rows) + present - counts[key]
+		default:
+			counts[key] = max(rows, present)
 		}
 	}
-	if f.kind == standard {
-		for key := range carried {
-			counts[key]++
-		}
-	}
-	f.counts, f.loaded, f.awaiting = counts, true, false
+	f.counts, f.loaded, f.awaiting, f.undercounted = counts, true, false, f.operator
 }
 
 // modelRun applies random operations to a node and to the model alike.
@@ -102,7 +105,7 @@ func (m *modelRun) write(name string, f *exactFilter) (added []string) {
 func (m *modelRun) load(name string, f *exactFilter, rebuild bool) {
 	s, first, fails := export(name, m.someKeys()).with(forced), f.unloaded(), m.random.IntN(5) == 0
 	builds := first || rebuild
-	carried := map[string]bool{}
+	carried := map[string]int{}
 	if m.random.IntN(2) == 0 {
 		uncarried(s)
 	} else {
@@ -112,7 +115,7 @@ func (m *modelRun) load(name string, f *exactFilter, rebuild bool) {
 	s.midway = func() {
 		for range m.random.IntN(3) {
 			for _, key := range m.write(name, f) {
-				carried[key] = true
+				carried[key]++
 			}
 		}
 		if m.random.IntN(3) == 0 {
@@ -141,7 +144,7 @@ func (m *modelRun) age() {
 			delete(m.filters, name)
 			continue
 		}
-		f.trimmed, f.journal = f.used, map[string]bool{}
+		f.trimmed, f.journal = f.used, map[string]int{}
 		m.add(name, universe[0])
 		f.add(universe[:1])
 	}
@@ -152,7 +155,7 @@ func (m *modelRun) step() {
 	name := string(rune('a' + m.random.IntN(3)))
 	f := m.filters[name]
 	if f == nil {
-		f = &exactFilter{kind: standard + pb.Kind(m.random.IntN(2)), counts: map[string]int{}, journal: map[string]bool{}, awaiting: m.random.IntN(3) == 0}
+		f = &exactFilter{kind: standard + pb.Kind(m.random.IntN(2)), counts: map[string]int{}, journal: map[string]int{}, awaiting: m.random.IntN(3) == 0}
 		_, _, err := m.Create(ctx, name, &pb.Settings{Kind: f.kind, Capacity: 1 << m.random.IntN(9), ErrorRate: new(exact)}, f.awaiting)
 		m.must(err)
 		m.filters[name] = f
@@ -169,7 +172,7 @@ func (m *modelRun) step() {
 		delete(m.filters, name)
 	case choice < 27:
 		_, err = m.Pause(ctx, name, "")
-		f.operator = true
+		f.operator, f.undercounted = true, true
 	case choice < 30:
 		_, err = m.Resume(ctx, name)
 		f.operator, f.awaiting = false, false

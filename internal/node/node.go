@@ -45,8 +45,10 @@ type Config struct {
 
 	// LoadStall is how long a load may go without a message.
 	LoadStall time.Duration
-	// Now is the clock of the journal.
-	Now func() time.Time
+	// Now is the wall clock. Uptime does not jump with it; by default it follows
+	// the monotonic part of Now.
+	Now    func() time.Time
+	Uptime func() time.Duration
 	// Meter, if set, is told of every check and write.
 	Meter Meter
 }
@@ -61,10 +63,16 @@ type Node struct {
 	catalog *catalog.Catalog
 	log     *cluster.Log[catalog.Result]
 
+	clock     logClock
 	memory    memory
 	pacer     pacer
 	snapshots snapshots
 	jobs      jobs
+
+	// pauses is nil unless some are still to be applied.
+	pauses atomic.Pointer[pauses]
+	// serializedLogDue is an uptime.
+	serializedLogDue atomic.Int64
 
 	serving atomic.Bool
 	ctx     context.Context
@@ -83,6 +91,10 @@ func New(config Config) *Node {
 		config.Now = time.Now
 	}
 	n := &Node{config: config}
+	if n.clock.uptime = config.Uptime; config.Uptime == nil {
+		start := config.Now()
+		n.clock.uptime = func() time.Duration { return config.Now().Sub(start) }
+	}
 	n.ctx, n.stop = context.WithCancel(context.Background())
 	n.memory.limit = config.MaxMemory
 	n.snapshots.due, n.snapshots.copyDue = bell.New(), bell.New()
@@ -102,6 +114,9 @@ func (n *Node) Start(ctx context.Context) error {
 		return err
 	}
 	n.endOrphans()
+	if n.log.Alone() {
+		n.proposePauses()
+	}
 	n.running.Go(n.runSnapshots)
 	n.running.Go(n.runJanitor)
 	n.snapshots.copier.Go(n.runCopies)
@@ -148,7 +163,7 @@ func (n *Node) Close() (err error) {
 // propose stamps a command, and returns its result once it is durable and applied.
 // A memory limit that the command has already is memory claimed for it, and comes on top.
 func (n *Node) propose(ctx context.Context, command *storage.Command) (catalog.Result, error) {
-	command.Time = n.config.Now().UnixNano()
+	command.Time, command.Clock = n.config.Now().UnixNano(), n.clock.now()
 	command.MemoryLimit += n.memory.growthLimit()
 	result, err := n.log.Propose(ctx, command)
 	return result, cmp.Or(err, result.Err)

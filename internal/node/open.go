@@ -24,6 +24,8 @@ const (
 	storeName = "store.db"
 )
 
+var errInUse = errors.New("in use by another Bloomery")
+
 // Open locks the data folder, making it if need be, and loads it. What is
 // damaged is paused. If it cannot know what it had, it fails and names the way out.
 func (n *Node) Open() error {
@@ -56,6 +58,9 @@ func (n *Node) openFolder() (lost, err error) {
 	if err := n.lockFolder(); err != nil {
 		return nil, err
 	}
+	if err := n.readPauses(); err != nil {
+		return nil, err
+	}
 	manifest, err := n.openStore()
 	if err == nil && manifest == nil {
 		manifest = &storage.Manifest{NodeId: cluster.NewID()}
@@ -84,7 +89,7 @@ func (n *Node) lockFolder() (err error) {
 		return fmt.Errorf("cannot use the data folder: %w: choose one that this user can write to with --data", err)
 	}
 	if err := unix.Flock(int(n.lock.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
-		return fmt.Errorf("the data folder %s is in use by another Bloomery (%w): stop that one, or choose another folder with --data", dir, err)
+		return fmt.Errorf("the data folder %s is %w (%w): stop that one, or choose another folder with --data", dir, errInUse, err)
 	}
 	// The folder is made private too, unless it is not ours to change or everyone
 	// shares it. The files in it are private in any case.
@@ -155,6 +160,11 @@ func (n *Node) load(manifest *storage.Manifest) (lost, err error) {
 	}
 	if err := n.catalog.Load(manifest); err != nil {
 		return nil, fmt.Errorf("cannot load the filters, which need %s of memory: %w", humanize.IBytes(needed), err)
+	}
+	n.clock.follow(n.catalog.Clock())
+	// An older release must refuse the folder, since it would misread the entries to come.
+	if manifest.GetClock() == nil {
+		n.wantSnapshot()
 	}
 	n.log, lost, err = cluster.Open(cluster.Config{
 		Dir:         n.config.Dir,

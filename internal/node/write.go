@@ -119,6 +119,11 @@ func (n *Node) hash(w *Write, remove bool) (*storage.Write, error) {
 		}
 		hashed.Request = &request
 	}
+	if f.HasRows() {
+		if err := refuseSerialized(w.Keys); err != nil {
+			return nil, err
+		}
+	}
 	if done, err := f.Hasher().HashAll(w.Keys, hashed.Hashes); err != nil {
 		return nil, invalidKey(uint64(done), err)
 	}

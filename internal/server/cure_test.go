@@ -112,6 +112,6 @@ func TestACountingFilterIsNotRebuiltWhileItsOnlyLedgerIsAway(t *testing.T) {
 
 	c := connect(t, nodes[1:]...)
 	must(t, c.RemoveMember(t.Context(), "a"))
-	rebuild(t, c, "f", &pb.Settings{}, keys(0, 100))
+	rebuild(t, c, "f", &pb.Settings{Capacity: 200}, keys(0, 100))
 	serves(t, "f", keys(0, 100), nodes[1:]...)
 }

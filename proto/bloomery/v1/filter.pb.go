@@ -190,8 +190,8 @@ func (LoadKind) EnumDescriptor() ([]byte, []int) {
 	return file_bloomery_v1_filter_proto_rawDescGZIP(), []int{2}
 }
 
-// Settings say what a filter is. Kind and key type are fixed for its life; a
-// rebuild can change the others.
+// Settings say what a filter is. The kind is fixed for its life, and the key
+// type once it has had a key. A rebuild can change the others.
 type Settings struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Kind    Kind                   `protobuf:"varint,1,opt,name=kind,proto3,enum=bloomery.v1.Kind" json:"kind,omitempty"`
@@ -288,12 +288,19 @@ type FilterInfo struct {
 	JournalKeys  uint64                 `protobuf:"varint,15,opt,name=journal_keys,json=journalKeys,proto3" json:"journal_keys,omitempty"`
 	// The rebuild or first load that is running, if any.
 	RunningLoad *RunningLoad `protobuf:"bytes,16,opt,name=running_load,json=runningLoad,proto3" json:"running_load,omitempty"`
-	// The last five rebuilds and first loads, newest first.
+	// The last five rebuilds and first loads and the last five plain imports,
+	// newest first. Those that failed or were refused are among them.
 	Loads []*LoadReport `protobuf:"bytes,17,rep,name=loads,proto3" json:"loads,omitempty"`
 	// When a rebuild or first load last committed.
 	LoadTime *timestamppb.Timestamp `protobuf:"bytes,18,opt,name=load_time,json=loadTime,proto3" json:"load_time,omitempty"`
 	// The keys that this node has answered for since it started.
-	Checks        *CheckCounts `protobuf:"bytes,19,opt,name=checks,proto3" json:"checks,omitempty"`
+	Checks *CheckCounts `protobuf:"bytes,19,opt,name=checks,proto3" json:"checks,omitempty"`
+	// LoadReport.keys_missed of the last rebuild that committed.
+	KeysMissed uint64 `protobuf:"varint,20,opt,name=keys_missed,json=keysMissed,proto3" json:"keys_missed,omitempty"`
+	// The next load will be a first load.
+	Unloaded bool `protobuf:"varint,21,opt,name=unloaded,proto3" json:"unloaded,omitempty"`
+	// The key type was chosen by whoever created the filter.
+	KeyTypeGiven  bool `protobuf:"varint,22,opt,name=key_type_given,json=keyTypeGiven,proto3" json:"key_type_given,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -461,6 +468,27 @@ func (x *FilterInfo) GetChecks() *CheckCounts {
 	return nil
 }
 
+func (x *FilterInfo) GetKeysMissed() uint64 {
+	if x != nil {
+		return x.KeysMissed
+	}
+	return 0
+}
+
+func (x *FilterInfo) GetUnloaded() bool {
+	if x != nil {
+		return x.Unloaded
+	}
+	return false
+}
+
+func (x *FilterInfo) GetKeyTypeGiven() bool {
+	if x != nil {
+		return x.KeyTypeGiven
+	}
+	return false
+}
+
 type CheckCounts struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Maybe         uint64                 `protobuf:"varint,1,opt,name=maybe,proto3" json:"maybe,omitempty"`
@@ -596,7 +624,10 @@ type LoadReport struct {
 	// Nothing was changed; "after" is what a real run would give.
 	DryRun bool `protobuf:"varint,8,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	// Why the job failed. Only in a filter's history.
-	Failure       string `protobuf:"bytes,9,opt,name=failure,proto3" json:"failure,omitempty"`
+	Failure string `protobuf:"bytes,9,opt,name=failure,proto3" json:"failure,omitempty"`
+	// The export's distinct keys that the old generation called absent: rows that
+	// were written without an add. Keys that were removed since do not count.
+	KeysMissed    uint64 `protobuf:"varint,10,opt,name=keys_missed,json=keysMissed,proto3" json:"keys_missed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -692,6 +723,13 @@ func (x *LoadReport) GetFailure() string {
 		return x.Failure
 	}
 	return ""
+}
+
+func (x *LoadReport) GetKeysMissed() uint64 {
+	if x != nil {
+		return x.KeysMissed
+	}
+	return 0
 }
 
 type Size struct {
@@ -860,7 +898,7 @@ const file_bloomery_v1_filter_proto_rawDesc = "" +
 	"\bcapacity\x18\x03 \x01(\x04R\bcapacity\x12\"\n" +
 	"\n" +
 	"error_rate\x18\x04 \x01(\x01H\x00R\terrorRate\x88\x01\x01B\r\n" +
-	"\v_error_rate\"\x8c\x06\n" +
+	"\v_error_rate\"\xef\x06\n" +
 	"\n" +
 	"FilterInfo\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x0e\n" +
@@ -885,7 +923,11 @@ const file_bloomery_v1_filter_proto_rawDesc = "" +
 	"\frunning_load\x18\x10 \x01(\v2\x18.bloomery.v1.RunningLoadR\vrunningLoad\x12-\n" +
 	"\x05loads\x18\x11 \x03(\v2\x17.bloomery.v1.LoadReportR\x05loads\x127\n" +
 	"\tload_time\x18\x12 \x01(\v2\x1a.google.protobuf.TimestampR\bloadTime\x120\n" +
-	"\x06checks\x18\x13 \x01(\v2\x18.bloomery.v1.CheckCountsR\x06checks\"W\n" +
+	"\x06checks\x18\x13 \x01(\v2\x18.bloomery.v1.CheckCountsR\x06checks\x12\x1f\n" +
+	"\vkeys_missed\x18\x14 \x01(\x04R\n" +
+	"keysMissed\x12\x1a\n" +
+	"\bunloaded\x18\x15 \x01(\bR\bunloaded\x12$\n" +
+	"\x0ekey_type_given\x18\x16 \x01(\bR\fkeyTypeGiven\"W\n" +
 	"\vCheckCounts\x12\x14\n" +
 	"\x05maybe\x18\x01 \x01(\x04R\x05maybe\x12\x16\n" +
 	"\x06absent\x18\x02 \x01(\x04R\x06absent\x12\x1a\n" +
@@ -895,7 +937,7 @@ const file_bloomery_v1_filter_proto_rawDesc = "" +
 	"start_time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\tstartTime\x12\x1d\n" +
 	"\n" +
 	"first_load\x18\x02 \x01(\bR\tfirstLoad\x12\x1b\n" +
-	"\tkeys_read\x18\x03 \x01(\x04R\bkeysRead\"\xe8\x02\n" +
+	"\tkeys_read\x18\x03 \x01(\x04R\bkeysRead\"\x89\x03\n" +
 	"\n" +
 	"LoadReport\x12)\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x15.bloomery.v1.LoadKindR\x04kind\x129\n" +
@@ -907,7 +949,10 @@ const file_bloomery_v1_filter_proto_rawDesc = "" +
 	"\x06before\x18\x06 \x01(\v2\x11.bloomery.v1.SizeR\x06before\x12'\n" +
 	"\x05after\x18\a \x01(\v2\x11.bloomery.v1.SizeR\x05after\x12\x17\n" +
 	"\adry_run\x18\b \x01(\bR\x06dryRun\x12\x18\n" +
-	"\afailure\x18\t \x01(\tR\afailure\"x\n" +
+	"\afailure\x18\t \x01(\tR\afailure\x12\x1f\n" +
+	"\vkeys_missed\x18\n" +
+	" \x01(\x04R\n" +
+	"keysMissed\"x\n" +
 	"\x04Size\x12\x1a\n" +
 	"\bcapacity\x18\x01 \x01(\x04R\bcapacity\x12\x1d\n" +
 	"\n" +

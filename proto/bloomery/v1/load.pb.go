@@ -206,6 +206,7 @@ type LoadStep struct {
 	//	*LoadStep_Start
 	//	*LoadStep_Keys
 	//	*LoadStep_Finish
+	//	*LoadStep_Failure
 	Step          isLoadStep_Step `protobuf_oneof:"step"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -275,6 +276,15 @@ func (x *LoadStep) GetFinish() *LoadFinish {
 	return nil
 }
 
+func (x *LoadStep) GetFailure() string {
+	if x != nil {
+		if x, ok := x.Step.(*LoadStep_Failure); ok {
+			return x.Failure
+		}
+	}
+	return ""
+}
+
 type isLoadStep_Step interface {
 	isLoadStep_Step()
 }
@@ -291,11 +301,19 @@ type LoadStep_Finish struct {
 	Finish *LoadFinish `protobuf:"bytes,3,opt,name=finish,proto3,oneof"`
 }
 
+type LoadStep_Failure struct {
+	// Ends the load with nothing changed, and goes into the filter's history as the
+	// cause. An empty one withdraws the load and leaves no record.
+	Failure string `protobuf:"bytes,4,opt,name=failure,proto3,oneof"`
+}
+
 func (*LoadStep_Start) isLoadStep_Step() {}
 
 func (*LoadStep_Keys) isLoadStep_Step() {}
 
 func (*LoadStep_Finish) isLoadStep_Step() {}
+
+func (*LoadStep_Failure) isLoadStep_Step() {}
 
 type LoadReply struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -382,22 +400,32 @@ func (*LoadReply_Report) isLoadReply_Reply() {}
 type LoadStart struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Filter string                 `protobuf:"bytes,1,opt,name=filter,proto3" json:"filter,omitempty"`
-	// Every field is optional. A kind or key type must match an existing filter's.
+	// Every field is optional. A kind or key type must match an existing filter's,
+	// but a first load can set the key type of an empty filter that was given none.
 	// Capacity and error rate are those of the new generation; plain imports
-	// ignore them. Without a capacity, it is the number of keys plus 25%.
+	// ignore them. Without a capacity, it is the number of keys plus 25%, and at
+	// least the capacity that the filter was last given.
 	Settings *Settings `protobuf:"bytes,2,opt,name=settings,proto3" json:"settings,omitempty"`
 	// A filter that this job creates stays paused afterwards, until ResumeFilter.
 	Paused bool `protobuf:"varint,3,opt,name=paused,proto3" json:"paused,omitempty"`
 	// Carries over only the adds of this long before the start, and later ones.
-	// Unset: the whole journal. A first load keeps every add.
+	// The guards then take the journal to begin there. Unset: the whole journal.
+	// A first load keeps every add.
 	Carry *durationpb.Duration `protobuf:"bytes,4,opt,name=carry,proto3" json:"carry,omitempty"`
-	// Refuses a rebuild with fewer keys than the previous load by more than this
-	// share, 0 to 1. Unset means 0.05.
+	// Refuses a rebuild with fewer distinct keys than the table should have by
+	// more than this share, 0 to 1. Unset means 0.05.
 	MaxShrink *float64 `protobuf:"fixed64,5,opt,name=max_shrink,json=maxShrink,proto3,oneof" json:"max_shrink,omitempty"`
-	// Overrides the guards on shrinking and on the export's age, and no others.
+	// Overrides the guards on the export's age and keys: see docs/promise.md.
 	Force bool `protobuf:"varint,6,opt,name=force,proto3" json:"force,omitempty"`
 	// Does all the work and reports, but changes nothing.
-	DryRun        bool `protobuf:"varint,7,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	DryRun bool `protobuf:"varint,7,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	// Forgets the capacity that the filter was given, and sizes it for its keys.
+	Fit bool `protobuf:"varint,8,opt,name=fit,proto3" json:"fit,omitempty"`
+	// The key type in settings follows from the source, and is not the user's choice.
+	KeyTypeDeclared bool `protobuf:"varint,9,opt,name=key_type_declared,json=keyTypeDeclared,proto3" json:"key_type_declared,omitempty"`
+	// Why the source could not be opened. That goes into the history of the filter,
+	// if it exists, and the load ends.
+	Failure       string `protobuf:"bytes,10,opt,name=failure,proto3" json:"failure,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -479,6 +507,27 @@ func (x *LoadStart) GetDryRun() bool {
 		return x.DryRun
 	}
 	return false
+}
+
+func (x *LoadStart) GetFit() bool {
+	if x != nil {
+		return x.Fit
+	}
+	return false
+}
+
+func (x *LoadStart) GetKeyTypeDeclared() bool {
+	if x != nil {
+		return x.KeyTypeDeclared
+	}
+	return false
+}
+
+func (x *LoadStart) GetFailure() string {
+	if x != nil {
+		return x.Failure
+	}
+	return ""
 }
 
 type LoadReady struct {
@@ -612,8 +661,12 @@ type LoadFinish struct {
 	// whole from 10 minutes before a known time, and 6 hours before a guess.
 	ExportTime      *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=export_time,json=exportTime,proto3" json:"export_time,omitempty"`
 	ExportTimeKnown bool                   `protobuf:"varint,3,opt,name=export_time_known,json=exportTimeKnown,proto3" json:"export_time_known,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Where the keys came from, if the source names it. A rebuild from another
+	// table or column than the last must hold nearly all the same keys.
+	Table         string `protobuf:"bytes,4,opt,name=table,proto3" json:"table,omitempty"`
+	Column        string `protobuf:"bytes,5,opt,name=column,proto3" json:"column,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *LoadFinish) Reset() {
@@ -667,6 +720,20 @@ func (x *LoadFinish) GetExportTimeKnown() bool {
 	return false
 }
 
+func (x *LoadFinish) GetTable() string {
+	if x != nil {
+		return x.Table
+	}
+	return ""
+}
+
+func (x *LoadFinish) GetColumn() string {
+	if x != nil {
+		return x.Column
+	}
+	return ""
+}
+
 var File_bloomery_v1_load_proto protoreflect.FileDescriptor
 
 const file_bloomery_v1_load_proto_rawDesc = "" +
@@ -679,16 +746,17 @@ const file_bloomery_v1_load_proto_rawDesc = "" +
 	"\x0eRebuildRequest\x12)\n" +
 	"\x04step\x18\x01 \x01(\v2\x15.bloomery.v1.LoadStepR\x04step\"?\n" +
 	"\x0fRebuildResponse\x12,\n" +
-	"\x05reply\x18\x01 \x01(\v2\x16.bloomery.v1.LoadReplyR\x05reply\"\xa2\x01\n" +
+	"\x05reply\x18\x01 \x01(\v2\x16.bloomery.v1.LoadReplyR\x05reply\"\xbe\x01\n" +
 	"\bLoadStep\x12.\n" +
 	"\x05start\x18\x01 \x01(\v2\x16.bloomery.v1.LoadStartH\x00R\x05start\x12+\n" +
 	"\x04keys\x18\x02 \x01(\v2\x15.bloomery.v1.LoadKeysH\x00R\x04keys\x121\n" +
-	"\x06finish\x18\x03 \x01(\v2\x17.bloomery.v1.LoadFinishH\x00R\x06finishB\x06\n" +
+	"\x06finish\x18\x03 \x01(\v2\x17.bloomery.v1.LoadFinishH\x00R\x06finish\x12\x1a\n" +
+	"\afailure\x18\x04 \x01(\tH\x00R\afailureB\x06\n" +
 	"\x04step\"w\n" +
 	"\tLoadReply\x12.\n" +
 	"\x05ready\x18\x01 \x01(\v2\x16.bloomery.v1.LoadReadyH\x00R\x05ready\x121\n" +
 	"\x06report\x18\x02 \x01(\v2\x17.bloomery.v1.LoadReportH\x00R\x06reportB\a\n" +
-	"\x05reply\"\x81\x02\n" +
+	"\x05reply\"\xd9\x02\n" +
 	"\tLoadStart\x12\x16\n" +
 	"\x06filter\x18\x01 \x01(\tR\x06filter\x121\n" +
 	"\bsettings\x18\x02 \x01(\v2\x15.bloomery.v1.SettingsR\bsettings\x12\x16\n" +
@@ -697,7 +765,11 @@ const file_bloomery_v1_load_proto_rawDesc = "" +
 	"\n" +
 	"max_shrink\x18\x05 \x01(\x01H\x00R\tmaxShrink\x88\x01\x01\x12\x14\n" +
 	"\x05force\x18\x06 \x01(\bR\x05force\x12\x17\n" +
-	"\adry_run\x18\a \x01(\bR\x06dryRunB\r\n" +
+	"\adry_run\x18\a \x01(\bR\x06dryRun\x12\x10\n" +
+	"\x03fit\x18\b \x01(\bR\x03fit\x12*\n" +
+	"\x11key_type_declared\x18\t \x01(\bR\x0fkeyTypeDeclared\x12\x18\n" +
+	"\afailure\x18\n" +
+	" \x01(\tR\afailureB\r\n" +
 	"\v_max_shrink\"{\n" +
 	"\tLoadReady\x12)\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x15.bloomery.v1.LoadKindR\x04kind\x12/\n" +
@@ -706,13 +778,15 @@ const file_bloomery_v1_load_proto_rawDesc = "" +
 	"\bLoadKeys\x12\x12\n" +
 	"\x04keys\x18\x01 \x03(\tR\x04keys\x12\x19\n" +
 	"\braw_keys\x18\x02 \x03(\fR\arawKeys\x12\x16\n" +
-	"\x06hashes\x18\x03 \x01(\fR\x06hashes\"\x89\x01\n" +
+	"\x06hashes\x18\x03 \x01(\fR\x06hashes\"\xb7\x01\n" +
 	"\n" +
 	"LoadFinish\x12\x12\n" +
 	"\x04keys\x18\x01 \x01(\x04R\x04keys\x12;\n" +
 	"\vexport_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"exportTime\x12*\n" +
-	"\x11export_time_known\x18\x03 \x01(\bR\x0fexportTimeKnownB?Z=github.com/bloomery-dev/bloomery/proto/bloomery/v1;bloomeryv1b\x06proto3"
+	"\x11export_time_known\x18\x03 \x01(\bR\x0fexportTimeKnown\x12\x14\n" +
+	"\x05table\x18\x04 \x01(\tR\x05table\x12\x16\n" +
+	"\x06column\x18\x05 \x01(\tR\x06columnB?Z=github.com/bloomery-dev/bloomery/proto/bloomery/v1;bloomeryv1b\x06proto3"
 
 var (
 	file_bloomery_v1_load_proto_rawDescOnce sync.Once
@@ -777,6 +851,7 @@ func file_bloomery_v1_load_proto_init() {
 		(*LoadStep_Start)(nil),
 		(*LoadStep_Keys)(nil),
 		(*LoadStep_Finish)(nil),
+		(*LoadStep_Failure)(nil),
 	}
 	file_bloomery_v1_load_proto_msgTypes[5].OneofWrappers = []any{
 		(*LoadReply_Ready)(nil),

@@ -26,7 +26,10 @@ const (
 // and limit that its effect depends on.
 type Command struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	Time  int64                  `protobuf:"varint,1,opt,name=time,proto3" json:"time,omitempty"`
+	// The proposer's wall clock, and its reading of the log's Clock. Entries of
+	// format 1 have no reading.
+	Time  int64 `protobuf:"varint,1,opt,name=time,proto3" json:"time,omitempty"`
+	Clock int64 `protobuf:"varint,13,opt,name=clock,proto3" json:"clock,omitempty"`
 	// Filters grow only while all of them together stay within this many bytes.
 	MemoryLimit uint64 `protobuf:"varint,2,opt,name=memory_limit,json=memoryLimit,proto3" json:"memory_limit,omitempty"`
 	// The filter that "change" is for.
@@ -80,6 +83,13 @@ func (*Command) Descriptor() ([]byte, []int) {
 func (x *Command) GetTime() int64 {
 	if x != nil {
 		return x.Time
+	}
+	return 0
+}
+
+func (x *Command) GetClock() int64 {
+	if x != nil {
+		return x.Clock
 	}
 	return 0
 }
@@ -300,12 +310,16 @@ func (x *Write) GetRequest() uint64 {
 }
 
 type Create struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Seed          uint32                 `protobuf:"varint,2,opt,name=seed,proto3" json:"seed,omitempty"`
-	Salt          uint64                 `protobuf:"fixed64,3,opt,name=salt,proto3" json:"salt,omitempty"`
-	Settings      *v1.Settings           `protobuf:"bytes,4,opt,name=settings,proto3" json:"settings,omitempty"`
-	Pause         *Pause                 `protobuf:"bytes,5,opt,name=pause,proto3" json:"pause,omitempty"`
+	state        protoimpl.MessageState `protogen:"open.v1"`
+	Name         string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Seed         uint32                 `protobuf:"varint,2,opt,name=seed,proto3" json:"seed,omitempty"`
+	Salt         uint64                 `protobuf:"fixed64,3,opt,name=salt,proto3" json:"salt,omitempty"`
+	Settings     *v1.Settings           `protobuf:"bytes,4,opt,name=settings,proto3" json:"settings,omitempty"`
+	Pause        *Pause                 `protobuf:"bytes,5,opt,name=pause,proto3" json:"pause,omitempty"`
+	KeyTypeGiven bool                   `protobuf:"varint,6,opt,name=key_type_given,json=keyTypeGiven,proto3" json:"key_type_given,omitempty"`
+	// The id of a filter of this name that has never had a key, and gives way.
+	// The new one keeps its pause and its history.
+	Replaces      uint64 `protobuf:"fixed64,7,opt,name=replaces,proto3" json:"replaces,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -373,6 +387,20 @@ func (x *Create) GetPause() *Pause {
 		return x.Pause
 	}
 	return nil
+}
+
+func (x *Create) GetKeyTypeGiven() bool {
+	if x != nil {
+		return x.KeyTypeGiven
+	}
+	return false
+}
+
+func (x *Create) GetReplaces() uint64 {
+	if x != nil {
+		return x.Replaces
+	}
+	return 0
 }
 
 type Drop struct {
@@ -454,9 +482,15 @@ type Commit struct {
 	Generation *Generation            `protobuf:"bytes,2,opt,name=generation,proto3" json:"generation,omitempty"`
 	// The generation reflects the journal and the removals up to here. The rest
 	// of both is applied to it before the swap.
-	JournalEnd    uint64         `protobuf:"varint,3,opt,name=journal_end,json=journalEnd,proto3" json:"journal_end,omitempty"`
-	RemovalsEnd   uint64         `protobuf:"varint,4,opt,name=removals_end,json=removalsEnd,proto3" json:"removals_end,omitempty"`
-	Report        *v1.LoadReport `protobuf:"bytes,5,opt,name=report,proto3" json:"report,omitempty"`
+	JournalEnd  uint64         `protobuf:"varint,3,opt,name=journal_end,json=journalEnd,proto3" json:"journal_end,omitempty"`
+	RemovalsEnd uint64         `protobuf:"varint,4,opt,name=removals_end,json=removalsEnd,proto3" json:"removals_end,omitempty"`
+	Report      *v1.LoadReport `protobuf:"bytes,5,opt,name=report,proto3" json:"report,omitempty"`
+	Baseline    *Baseline      `protobuf:"bytes,6,opt,name=baseline,proto3" json:"baseline,omitempty"`
+	// The export has confirmed the journal's new keys up to here.
+	ConfirmedEnd uint64 `protobuf:"varint,7,opt,name=confirmed_end,json=confirmedEnd,proto3" json:"confirmed_end,omitempty"`
+	// Takes the place of the newest keys in Journal.left.
+	LeftKeys      []uint64 `protobuf:"fixed64,8,rep,packed,name=left_keys,json=leftKeys,proto3" json:"left_keys,omitempty"`
+	MinCapacity   uint64   `protobuf:"varint,9,opt,name=min_capacity,json=minCapacity,proto3" json:"min_capacity,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -526,10 +560,43 @@ func (x *Commit) GetReport() *v1.LoadReport {
 	return nil
 }
 
+func (x *Commit) GetBaseline() *Baseline {
+	if x != nil {
+		return x.Baseline
+	}
+	return nil
+}
+
+func (x *Commit) GetConfirmedEnd() uint64 {
+	if x != nil {
+		return x.ConfirmedEnd
+	}
+	return 0
+}
+
+func (x *Commit) GetLeftKeys() []uint64 {
+	if x != nil {
+		return x.LeftKeys
+	}
+	return nil
+}
+
+func (x *Commit) GetMinCapacity() uint64 {
+	if x != nil {
+		return x.MinCapacity
+	}
+	return 0
+}
+
+// Abort records a load that failed, and ends its job.
 type Abort struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	JobId         uint64                 `protobuf:"fixed64,1,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
-	Reason        string                 `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Zero for a load that had no job. Otherwise the entry is void once that job has ended.
+	JobId uint64 `protobuf:"fixed64,1,opt,name=job_id,json=jobId,proto3" json:"job_id,omitempty"`
+	// Empty for a load that was withdrawn, which leaves no record.
+	Reason string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	// What else is known of the load, if the node that ran it says so.
+	Report        *v1.LoadReport `protobuf:"bytes,3,opt,name=report,proto3" json:"report,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -578,9 +645,17 @@ func (x *Abort) GetReason() string {
 	return ""
 }
 
+func (x *Abort) GetReport() *v1.LoadReport {
+	if x != nil {
+		return x.Report
+	}
+	return nil
+}
+
 // Imported follows the last add of a plain import.
 type Imported struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
+	Report        *v1.LoadReport         `protobuf:"bytes,1,opt,name=report,proto3" json:"report,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -615,13 +690,21 @@ func (*Imported) Descriptor() ([]byte, []int) {
 	return file_bloomery_storage_v1_command_proto_rawDescGZIP(), []int{7}
 }
 
+func (x *Imported) GetReport() *v1.LoadReport {
+	if x != nil {
+		return x.Report
+	}
+	return nil
+}
+
 var File_bloomery_storage_v1_command_proto protoreflect.FileDescriptor
 
 const file_bloomery_storage_v1_command_proto_rawDesc = "" +
 	"\n" +
-	"!bloomery/storage/v1/command.proto\x12\x13bloomery.storage.v1\x1a\"bloomery/storage/v1/manifest.proto\x1a\x18bloomery/v1/filter.proto\"\xac\x04\n" +
+	"!bloomery/storage/v1/command.proto\x12\x13bloomery.storage.v1\x1a\"bloomery/storage/v1/manifest.proto\x1a\x18bloomery/v1/filter.proto\"\xc2\x04\n" +
 	"\aCommand\x12\x12\n" +
-	"\x04time\x18\x01 \x01(\x03R\x04time\x12!\n" +
+	"\x04time\x18\x01 \x01(\x03R\x04time\x12\x14\n" +
+	"\x05clock\x18\r \x01(\x03R\x05clock\x12!\n" +
 	"\fmemory_limit\x18\x02 \x01(\x04R\vmemoryLimit\x12\x1b\n" +
 	"\tfilter_id\x18\x03 \x01(\x06R\bfilterId\x122\n" +
 	"\x06writes\x18\x04 \x03(\v2\x1a.bloomery.storage.v1.WriteR\x06writes\x125\n" +
@@ -640,15 +723,17 @@ const file_bloomery_storage_v1_command_proto_rawDesc = "" +
 	"\x06hashes\x18\x02 \x03(\x06R\x06hashes\x12\x1d\n" +
 	"\arequest\x18\x03 \x01(\x06H\x00R\arequest\x88\x01\x01B\n" +
 	"\n" +
-	"\b_request\"\xa9\x01\n" +
+	"\b_request\"\xeb\x01\n" +
 	"\x06Create\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04seed\x18\x02 \x01(\rR\x04seed\x12\x12\n" +
 	"\x04salt\x18\x03 \x01(\x06R\x04salt\x121\n" +
 	"\bsettings\x18\x04 \x01(\v2\x15.bloomery.v1.SettingsR\bsettings\x120\n" +
-	"\x05pause\x18\x05 \x01(\v2\x1a.bloomery.storage.v1.PauseR\x05pause\"\x06\n" +
+	"\x05pause\x18\x05 \x01(\v2\x1a.bloomery.storage.v1.PauseR\x05pause\x12$\n" +
+	"\x0ekey_type_given\x18\x06 \x01(\bR\fkeyTypeGiven\x12\x1a\n" +
+	"\breplaces\x18\a \x01(\x06R\breplaces\"\x06\n" +
 	"\x04Drop\"\b\n" +
-	"\x06Resume\"\xd5\x01\n" +
+	"\x06Resume\"\xf5\x02\n" +
 	"\x06Commit\x12\x15\n" +
 	"\x06job_id\x18\x01 \x01(\x06R\x05jobId\x12?\n" +
 	"\n" +
@@ -657,12 +742,17 @@ const file_bloomery_storage_v1_command_proto_rawDesc = "" +
 	"\vjournal_end\x18\x03 \x01(\x04R\n" +
 	"journalEnd\x12!\n" +
 	"\fremovals_end\x18\x04 \x01(\x04R\vremovalsEnd\x12/\n" +
-	"\x06report\x18\x05 \x01(\v2\x17.bloomery.v1.LoadReportR\x06report\"6\n" +
+	"\x06report\x18\x05 \x01(\v2\x17.bloomery.v1.LoadReportR\x06report\x129\n" +
+	"\bbaseline\x18\x06 \x01(\v2\x1d.bloomery.storage.v1.BaselineR\bbaseline\x12#\n" +
+	"\rconfirmed_end\x18\a \x01(\x04R\fconfirmedEnd\x12\x1b\n" +
+	"\tleft_keys\x18\b \x03(\x06R\bleftKeys\x12!\n" +
+	"\fmin_capacity\x18\t \x01(\x04R\vminCapacity\"g\n" +
 	"\x05Abort\x12\x15\n" +
 	"\x06job_id\x18\x01 \x01(\x06R\x05jobId\x12\x16\n" +
-	"\x06reason\x18\x02 \x01(\tR\x06reason\"\n" +
-	"\n" +
-	"\bImportedBFZDgithub.com/bloomery-dev/bloomery/proto/bloomery/storage/v1;storagev1b\x06proto3"
+	"\x06reason\x18\x02 \x01(\tR\x06reason\x12/\n" +
+	"\x06report\x18\x03 \x01(\v2\x17.bloomery.v1.LoadReportR\x06report\";\n" +
+	"\bImported\x12/\n" +
+	"\x06report\x18\x01 \x01(\v2\x17.bloomery.v1.LoadReportR\x06reportBFZDgithub.com/bloomery-dev/bloomery/proto/bloomery/storage/v1;storagev1b\x06proto3"
 
 var (
 	file_bloomery_storage_v1_command_proto_rawDescOnce sync.Once
@@ -691,6 +781,7 @@ var file_bloomery_storage_v1_command_proto_goTypes = []any{
 	(*Pause)(nil),         // 10: bloomery.storage.v1.Pause
 	(*Generation)(nil),    // 11: bloomery.storage.v1.Generation
 	(*v1.LoadReport)(nil), // 12: bloomery.v1.LoadReport
+	(*Baseline)(nil),      // 13: bloomery.storage.v1.Baseline
 }
 var file_bloomery_storage_v1_command_proto_depIdxs = []int32{
 	1,  // 0: bloomery.storage.v1.Command.writes:type_name -> bloomery.storage.v1.Write
@@ -705,11 +796,14 @@ var file_bloomery_storage_v1_command_proto_depIdxs = []int32{
 	10, // 9: bloomery.storage.v1.Create.pause:type_name -> bloomery.storage.v1.Pause
 	11, // 10: bloomery.storage.v1.Commit.generation:type_name -> bloomery.storage.v1.Generation
 	12, // 11: bloomery.storage.v1.Commit.report:type_name -> bloomery.v1.LoadReport
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	13, // 12: bloomery.storage.v1.Commit.baseline:type_name -> bloomery.storage.v1.Baseline
+	12, // 13: bloomery.storage.v1.Abort.report:type_name -> bloomery.v1.LoadReport
+	12, // 14: bloomery.storage.v1.Imported.report:type_name -> bloomery.v1.LoadReport
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_bloomery_storage_v1_command_proto_init() }

@@ -5,7 +5,7 @@
 // source: bloomery/storage/v1/manifest.proto
 
 // The stored state. docs/format.md says where these messages lie. Times are
-// Unix nanoseconds.
+// Unix nanoseconds, but those of Journal, Span and Requests are readings of Clock.
 
 package storagev1
 
@@ -29,10 +29,12 @@ const (
 type Manifest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The Raft id of the node that owns the data folder.
-	NodeId        uint64    `protobuf:"fixed64,1,opt,name=node_id,json=nodeId,proto3" json:"node_id,omitempty"`
-	Time          int64     `protobuf:"varint,2,opt,name=time,proto3" json:"time,omitempty"`
-	Position      *Position `protobuf:"bytes,3,opt,name=position,proto3" json:"position,omitempty"`
-	Filters       []*Filter `protobuf:"bytes,4,rep,name=filters,proto3" json:"filters,omitempty"`
+	NodeId   uint64    `protobuf:"fixed64,1,opt,name=node_id,json=nodeId,proto3" json:"node_id,omitempty"`
+	Time     int64     `protobuf:"varint,2,opt,name=time,proto3" json:"time,omitempty"`
+	Position *Position `protobuf:"bytes,3,opt,name=position,proto3" json:"position,omitempty"`
+	Filters  []*Filter `protobuf:"bytes,4,rep,name=filters,proto3" json:"filters,omitempty"`
+	// Unset in format 1.
+	Clock         *Clock `protobuf:"bytes,5,opt,name=clock,proto3" json:"clock,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -95,6 +97,68 @@ func (x *Manifest) GetFilters() []*Filter {
 	return nil
 }
 
+func (x *Manifest) GetClock() *Clock {
+	if x != nil {
+		return x.Clock
+	}
+	return nil
+}
+
+// Clock is the log's own time, which passes only while a server runs and does
+// not jump with a wall clock. It starts at the wall time of the first command.
+type Clock struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Reading int64                  `protobuf:"varint,1,opt,name=reading,proto3" json:"reading,omitempty"`
+	// The wall time of the last command. Zero: the clock has not started.
+	Time          int64 `protobuf:"varint,2,opt,name=time,proto3" json:"time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Clock) Reset() {
+	*x = Clock{}
+	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Clock) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Clock) ProtoMessage() {}
+
+func (x *Clock) ProtoReflect() protoreflect.Message {
+	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Clock.ProtoReflect.Descriptor instead.
+func (*Clock) Descriptor() ([]byte, []int) {
+	return file_bloomery_storage_v1_manifest_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Clock) GetReading() int64 {
+	if x != nil {
+		return x.Reading
+	}
+	return 0
+}
+
+func (x *Clock) GetTime() int64 {
+	if x != nil {
+		return x.Time
+	}
+	return 0
+}
+
 // Position is a log entry and the cluster as of that entry. Index zero is a
 // node that has not joined a cluster yet.
 type Position struct {
@@ -108,7 +172,7 @@ type Position struct {
 
 func (x *Position) Reset() {
 	*x = Position{}
-	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[1]
+	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -120,7 +184,7 @@ func (x *Position) String() string {
 func (*Position) ProtoMessage() {}
 
 func (x *Position) ProtoReflect() protoreflect.Message {
-	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[1]
+	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -133,7 +197,7 @@ func (x *Position) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Position.ProtoReflect.Descriptor instead.
 func (*Position) Descriptor() ([]byte, []int) {
-	return file_bloomery_storage_v1_manifest_proto_rawDescGZIP(), []int{1}
+	return file_bloomery_storage_v1_manifest_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Position) GetIndex() uint64 {
@@ -169,7 +233,7 @@ type Membership struct {
 
 func (x *Membership) Reset() {
 	*x = Membership{}
-	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[2]
+	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -181,7 +245,7 @@ func (x *Membership) String() string {
 func (*Membership) ProtoMessage() {}
 
 func (x *Membership) ProtoReflect() protoreflect.Message {
-	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[2]
+	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -194,7 +258,7 @@ func (x *Membership) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Membership.ProtoReflect.Descriptor instead.
 func (*Membership) Descriptor() ([]byte, []int) {
-	return file_bloomery_storage_v1_manifest_proto_rawDescGZIP(), []int{2}
+	return file_bloomery_storage_v1_manifest_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Membership) GetClusterId() uint64 {
@@ -233,7 +297,7 @@ type Member struct {
 
 func (x *Member) Reset() {
 	*x = Member{}
-	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[3]
+	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -245,7 +309,7 @@ func (x *Member) String() string {
 func (*Member) ProtoMessage() {}
 
 func (x *Member) ProtoReflect() protoreflect.Message {
-	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[3]
+	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -258,7 +322,7 @@ func (x *Member) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Member.ProtoReflect.Descriptor instead.
 func (*Member) Descriptor() ([]byte, []int) {
-	return file_bloomery_storage_v1_manifest_proto_rawDescGZIP(), []int{3}
+	return file_bloomery_storage_v1_manifest_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Member) GetName() string {
@@ -309,7 +373,7 @@ type Blob struct {
 
 func (x *Blob) Reset() {
 	*x = Blob{}
-	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[4]
+	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -321,7 +385,7 @@ func (x *Blob) String() string {
 func (*Blob) ProtoMessage() {}
 
 func (x *Blob) ProtoReflect() protoreflect.Message {
-	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[4]
+	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -334,7 +398,7 @@ func (x *Blob) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Blob.ProtoReflect.Descriptor instead.
 func (*Blob) Descriptor() ([]byte, []int) {
-	return file_bloomery_storage_v1_manifest_proto_rawDescGZIP(), []int{4}
+	return file_bloomery_storage_v1_manifest_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Blob) GetGroup() uint64 {
@@ -370,23 +434,38 @@ type Filter struct {
 	Pause      *Pause       `protobuf:"bytes,7,opt,name=pause,proto3" json:"pause,omitempty"`
 	Journal    *Journal     `protobuf:"bytes,8,opt,name=journal,proto3" json:"journal,omitempty"`
 	Job        *Job         `protobuf:"bytes,9,opt,name=job,proto3" json:"job,omitempty"`
-	// One place for each key that a remove named while a job ran: its hash if it
-	// was removed, 0 if it was not, and 1 if this node could not tell.
+	// One place for each key that a remove named: its hash if it was removed, 0
+	// if it was not, and 1 if this node could not tell.
 	Removals *Tape            `protobuf:"bytes,10,opt,name=removals,proto3" json:"removals,omitempty"`
 	Requests *Requests        `protobuf:"bytes,11,opt,name=requests,proto3" json:"requests,omitempty"`
 	Loads    []*v1.LoadReport `protobuf:"bytes,12,rep,name=loads,proto3" json:"loads,omitempty"`
-	// The size and time of the last load that committed.
+	// Format 1 only: how many rows the last load had.
 	LoadKeys uint64 `protobuf:"varint,13,opt,name=load_keys,json=loadKeys,proto3" json:"load_keys,omitempty"`
-	LoadTime int64  `protobuf:"varint,14,opt,name=load_time,json=loadTime,proto3" json:"load_time,omitempty"`
-	// Adds may be missing from the ledger, also after a resume.
-	Undercounted  bool `protobuf:"varint,15,opt,name=undercounted,proto3" json:"undercounted,omitempty"`
+	// When the last load committed.
+	LoadTime int64 `protobuf:"varint,14,opt,name=load_time,json=loadTime,proto3" json:"load_time,omitempty"`
+	// Adds may be missing from the ledger, until a load from an export that is
+	// later than resume_time.
+	Undercounted bool  `protobuf:"varint,15,opt,name=undercounted,proto3" json:"undercounted,omitempty"`
+	ResumeTime   int64 `protobuf:"varint,16,opt,name=resume_time,json=resumeTime,proto3" json:"resume_time,omitempty"`
+	// Acknowledged adds from before this time may be in neither the filter nor its journal.
+	LostTime int64 `protobuf:"varint,17,opt,name=lost_time,json=lostTime,proto3" json:"lost_time,omitempty"`
+	// Unset in format 1.
+	Baseline *Baseline `protobuf:"bytes,18,opt,name=baseline,proto3" json:"baseline,omitempty"`
+	// The capacity that the user gave last, or zero.
+	MinCapacity uint64 `protobuf:"varint,19,opt,name=min_capacity,json=minCapacity,proto3" json:"min_capacity,omitempty"`
+	// The user chose the key type, so no first load changes it.
+	KeyTypeGiven bool `protobuf:"varint,20,opt,name=key_type_given,json=keyTypeGiven,proto3" json:"key_type_given,omitempty"`
+	// The number of the first removal that the last load did not reflect.
+	RemovalsStart uint64 `protobuf:"varint,21,opt,name=removals_start,json=removalsStart,proto3" json:"removals_start,omitempty"`
+	// An import has added keys.
+	Imported      bool `protobuf:"varint,22,opt,name=imported,proto3" json:"imported,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Filter) Reset() {
 	*x = Filter{}
-	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[5]
+	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -398,7 +477,7 @@ func (x *Filter) String() string {
 func (*Filter) ProtoMessage() {}
 
 func (x *Filter) ProtoReflect() protoreflect.Message {
-	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[5]
+	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -411,7 +490,7 @@ func (x *Filter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Filter.ProtoReflect.Descriptor instead.
 func (*Filter) Descriptor() ([]byte, []int) {
-	return file_bloomery_storage_v1_manifest_proto_rawDescGZIP(), []int{5}
+	return file_bloomery_storage_v1_manifest_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Filter) GetName() string {
@@ -519,6 +598,207 @@ func (x *Filter) GetUndercounted() bool {
 	return false
 }
 
+func (x *Filter) GetResumeTime() int64 {
+	if x != nil {
+		return x.ResumeTime
+	}
+	return 0
+}
+
+func (x *Filter) GetLostTime() int64 {
+	if x != nil {
+		return x.LostTime
+	}
+	return 0
+}
+
+func (x *Filter) GetBaseline() *Baseline {
+	if x != nil {
+		return x.Baseline
+	}
+	return nil
+}
+
+func (x *Filter) GetMinCapacity() uint64 {
+	if x != nil {
+		return x.MinCapacity
+	}
+	return 0
+}
+
+func (x *Filter) GetKeyTypeGiven() bool {
+	if x != nil {
+		return x.KeyTypeGiven
+	}
+	return false
+}
+
+func (x *Filter) GetRemovalsStart() uint64 {
+	if x != nil {
+		return x.RemovalsStart
+	}
+	return 0
+}
+
+func (x *Filter) GetImported() bool {
+	if x != nil {
+		return x.Imported
+	}
+	return false
+}
+
+// Baseline is what the loads so far have left for judging the next one.
+type Baseline struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The distinct keys of the last export.
+	Keys uint64 `protobuf:"varint,1,opt,name=keys,proto3" json:"keys,omitempty"`
+	// The table and column that they came from, if the source named them.
+	Table  string `protobuf:"bytes,2,opt,name=table,proto3" json:"table,omitempty"`
+	Column string `protobuf:"bytes,3,opt,name=column,proto3" json:"column,omitempty"`
+	// The filter has keys that only an export of this time or later is sure to hold.
+	Time int64 `protobuf:"varint,4,opt,name=time,proto3" json:"time,omitempty"`
+	// The last few exports, newest first.
+	Exports []*Export `protobuf:"bytes,5,rep,name=exports,proto3" json:"exports,omitempty"`
+	// How many keys of the last export the filter had called absent.
+	KeysMissed uint64 `protobuf:"varint,6,opt,name=keys_missed,json=keysMissed,proto3" json:"keys_missed,omitempty"`
+	// Where the journal ended when the last export was first loaded.
+	JournalEnd    uint64 `protobuf:"varint,7,opt,name=journal_end,json=journalEnd,proto3" json:"journal_end,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Baseline) Reset() {
+	*x = Baseline{}
+	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Baseline) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Baseline) ProtoMessage() {}
+
+func (x *Baseline) ProtoReflect() protoreflect.Message {
+	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Baseline.ProtoReflect.Descriptor instead.
+func (*Baseline) Descriptor() ([]byte, []int) {
+	return file_bloomery_storage_v1_manifest_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Baseline) GetKeys() uint64 {
+	if x != nil {
+		return x.Keys
+	}
+	return 0
+}
+
+func (x *Baseline) GetTable() string {
+	if x != nil {
+		return x.Table
+	}
+	return ""
+}
+
+func (x *Baseline) GetColumn() string {
+	if x != nil {
+		return x.Column
+	}
+	return ""
+}
+
+func (x *Baseline) GetTime() int64 {
+	if x != nil {
+		return x.Time
+	}
+	return 0
+}
+
+func (x *Baseline) GetExports() []*Export {
+	if x != nil {
+		return x.Exports
+	}
+	return nil
+}
+
+func (x *Baseline) GetKeysMissed() uint64 {
+	if x != nil {
+		return x.KeysMissed
+	}
+	return 0
+}
+
+func (x *Baseline) GetJournalEnd() uint64 {
+	if x != nil {
+		return x.JournalEnd
+	}
+	return 0
+}
+
+type Export struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The sum of its hashes.
+	Digest        uint64 `protobuf:"fixed64,1,opt,name=digest,proto3" json:"digest,omitempty"`
+	Time          int64  `protobuf:"varint,2,opt,name=time,proto3" json:"time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Export) Reset() {
+	*x = Export{}
+	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Export) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Export) ProtoMessage() {}
+
+func (x *Export) ProtoReflect() protoreflect.Message {
+	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Export.ProtoReflect.Descriptor instead.
+func (*Export) Descriptor() ([]byte, []int) {
+	return file_bloomery_storage_v1_manifest_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Export) GetDigest() uint64 {
+	if x != nil {
+		return x.Digest
+	}
+	return 0
+}
+
+func (x *Export) GetTime() int64 {
+	if x != nil {
+		return x.Time
+	}
+	return 0
+}
+
 // Pause holds the causes of a pause. With none set, the filter answers.
 type Pause struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -527,14 +807,16 @@ type Pause struct {
 	// No first load has committed since one was promised or begun.
 	AwaitingLoad bool `protobuf:"varint,2,opt,name=awaiting_load,json=awaitingLoad,proto3" json:"awaiting_load,omitempty"`
 	// Why acknowledged writes may be missing.
-	Doubt         string `protobuf:"bytes,3,opt,name=doubt,proto3" json:"doubt,omitempty"`
+	Doubt string `protobuf:"bytes,3,opt,name=doubt,proto3" json:"doubt,omitempty"`
+	// A load during the pause needs an export of this time or later.
+	Since         int64 `protobuf:"varint,4,opt,name=since,proto3" json:"since,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Pause) Reset() {
 	*x = Pause{}
-	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[6]
+	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -546,7 +828,7 @@ func (x *Pause) String() string {
 func (*Pause) ProtoMessage() {}
 
 func (x *Pause) ProtoReflect() protoreflect.Message {
-	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[6]
+	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -559,7 +841,7 @@ func (x *Pause) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pause.ProtoReflect.Descriptor instead.
 func (*Pause) Descriptor() ([]byte, []int) {
-	return file_bloomery_storage_v1_manifest_proto_rawDescGZIP(), []int{6}
+	return file_bloomery_storage_v1_manifest_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Pause) GetOperator() string {
@@ -581,6 +863,13 @@ func (x *Pause) GetDoubt() string {
 		return x.Doubt
 	}
 	return ""
+}
+
+func (x *Pause) GetSince() int64 {
+	if x != nil {
+		return x.Since
+	}
+	return 0
 }
 
 type Generation struct {
@@ -605,7 +894,7 @@ type Generation struct {
 
 func (x *Generation) Reset() {
 	*x = Generation{}
-	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[7]
+	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -617,7 +906,7 @@ func (x *Generation) String() string {
 func (*Generation) ProtoMessage() {}
 
 func (x *Generation) ProtoReflect() protoreflect.Message {
-	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[7]
+	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -630,7 +919,7 @@ func (x *Generation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Generation.ProtoReflect.Descriptor instead.
 func (*Generation) Descriptor() ([]byte, []int) {
-	return file_bloomery_storage_v1_manifest_proto_rawDescGZIP(), []int{7}
+	return file_bloomery_storage_v1_manifest_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Generation) GetNumber() uint64 {
@@ -710,7 +999,7 @@ type Layer struct {
 
 func (x *Layer) Reset() {
 	*x = Layer{}
-	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[8]
+	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -722,7 +1011,7 @@ func (x *Layer) String() string {
 func (*Layer) ProtoMessage() {}
 
 func (x *Layer) ProtoReflect() protoreflect.Message {
-	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[8]
+	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -735,7 +1024,7 @@ func (x *Layer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Layer.ProtoReflect.Descriptor instead.
 func (*Layer) Descriptor() ([]byte, []int) {
-	return file_bloomery_storage_v1_manifest_proto_rawDescGZIP(), []int{8}
+	return file_bloomery_storage_v1_manifest_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Layer) GetLayer() *v1.Layer {
@@ -778,7 +1067,7 @@ type Tape struct {
 
 func (x *Tape) Reset() {
 	*x = Tape{}
-	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[9]
+	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -790,7 +1079,7 @@ func (x *Tape) String() string {
 func (*Tape) ProtoMessage() {}
 
 func (x *Tape) ProtoReflect() protoreflect.Message {
-	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[9]
+	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -803,7 +1092,7 @@ func (x *Tape) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tape.ProtoReflect.Descriptor instead.
 func (*Tape) Descriptor() ([]byte, []int) {
-	return file_bloomery_storage_v1_manifest_proto_rawDescGZIP(), []int{9}
+	return file_bloomery_storage_v1_manifest_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Tape) GetSegments() []*Blob {
@@ -827,14 +1116,16 @@ type Journal struct {
 	// Oldest first. Hashes before the first span have been trimmed.
 	Spans []*Span `protobuf:"bytes,2,rep,name=spans,proto3" json:"spans,omitempty"`
 	// Every add after this time is in a span. Zero: every add ever.
-	Since         int64 `protobuf:"varint,3,opt,name=since,proto3" json:"since,omitempty"`
+	Since int64 `protobuf:"varint,3,opt,name=since,proto3" json:"since,omitempty"`
+	// Of the hashes that have been trimmed.
+	Left          *Sample `protobuf:"bytes,4,opt,name=left,proto3" json:"left,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Journal) Reset() {
 	*x = Journal{}
-	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[10]
+	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -846,7 +1137,7 @@ func (x *Journal) String() string {
 func (*Journal) ProtoMessage() {}
 
 func (x *Journal) ProtoReflect() protoreflect.Message {
-	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[10]
+	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -859,7 +1150,7 @@ func (x *Journal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Journal.ProtoReflect.Descriptor instead.
 func (*Journal) Descriptor() ([]byte, []int) {
-	return file_bloomery_storage_v1_manifest_proto_rawDescGZIP(), []int{10}
+	return file_bloomery_storage_v1_manifest_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Journal) GetTape() *Tape {
@@ -883,19 +1174,83 @@ func (x *Journal) GetSince() int64 {
 	return 0
 }
 
+func (x *Journal) GetLeft() *Sample {
+	if x != nil {
+		return x.Left
+	}
+	return nil
+}
+
+// Sample describes the keys that a run of adds brought into the filter: those
+// that it had called absent until then.
+type Sample struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How many there are, unless an export has confirmed them since.
+	Unconfirmed uint64 `protobuf:"varint,1,opt,name=unconfirmed,proto3" json:"unconfirmed,omitempty"`
+	// The last few, oldest first.
+	Newest        []uint64 `protobuf:"varint,2,rep,packed,name=newest,proto3" json:"newest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Sample) Reset() {
+	*x = Sample{}
+	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Sample) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Sample) ProtoMessage() {}
+
+func (x *Sample) ProtoReflect() protoreflect.Message {
+	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Sample.ProtoReflect.Descriptor instead.
+func (*Sample) Descriptor() ([]byte, []int) {
+	return file_bloomery_storage_v1_manifest_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *Sample) GetUnconfirmed() uint64 {
+	if x != nil {
+		return x.Unconfirmed
+	}
+	return 0
+}
+
+func (x *Sample) GetNewest() []uint64 {
+	if x != nil {
+		return x.Newest
+	}
+	return nil
+}
+
 // Span gives the times of the hashes from "start" to the next span's.
 type Span struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Start         uint64                 `protobuf:"varint,1,opt,name=start,proto3" json:"start,omitempty"`
 	FirstTime     int64                  `protobuf:"varint,2,opt,name=first_time,json=firstTime,proto3" json:"first_time,omitempty"`
 	LastTime      int64                  `protobuf:"varint,3,opt,name=last_time,json=lastTime,proto3" json:"last_time,omitempty"`
+	Sample        *Sample                `protobuf:"bytes,4,opt,name=sample,proto3" json:"sample,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Span) Reset() {
 	*x = Span{}
-	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[11]
+	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -907,7 +1262,7 @@ func (x *Span) String() string {
 func (*Span) ProtoMessage() {}
 
 func (x *Span) ProtoReflect() protoreflect.Message {
-	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[11]
+	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -920,7 +1275,7 @@ func (x *Span) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Span.ProtoReflect.Descriptor instead.
 func (*Span) Descriptor() ([]byte, []int) {
-	return file_bloomery_storage_v1_manifest_proto_rawDescGZIP(), []int{11}
+	return file_bloomery_storage_v1_manifest_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Span) GetStart() uint64 {
@@ -944,6 +1299,13 @@ func (x *Span) GetLastTime() int64 {
 	return 0
 }
 
+func (x *Span) GetSample() *Sample {
+	if x != nil {
+		return x.Sample
+	}
+	return nil
+}
+
 // Ledger is a multiset of hashes: the sum of its runs.
 type Ledger struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -954,7 +1316,7 @@ type Ledger struct {
 
 func (x *Ledger) Reset() {
 	*x = Ledger{}
-	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[12]
+	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -966,7 +1328,7 @@ func (x *Ledger) String() string {
 func (*Ledger) ProtoMessage() {}
 
 func (x *Ledger) ProtoReflect() protoreflect.Message {
-	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[12]
+	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -979,7 +1341,7 @@ func (x *Ledger) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ledger.ProtoReflect.Descriptor instead.
 func (*Ledger) Descriptor() ([]byte, []int) {
-	return file_bloomery_storage_v1_manifest_proto_rawDescGZIP(), []int{12}
+	return file_bloomery_storage_v1_manifest_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Ledger) GetRuns() []*Run {
@@ -1000,7 +1362,7 @@ type Run struct {
 
 func (x *Run) Reset() {
 	*x = Run{}
-	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[13]
+	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1012,7 +1374,7 @@ func (x *Run) String() string {
 func (*Run) ProtoMessage() {}
 
 func (x *Run) ProtoReflect() protoreflect.Message {
-	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[13]
+	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1025,7 +1387,7 @@ func (x *Run) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Run.ProtoReflect.Descriptor instead.
 func (*Run) Descriptor() ([]byte, []int) {
-	return file_bloomery_storage_v1_manifest_proto_rawDescGZIP(), []int{13}
+	return file_bloomery_storage_v1_manifest_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Run) GetPlus() *Blob {
@@ -1056,7 +1418,7 @@ type Requests struct {
 
 func (x *Requests) Reset() {
 	*x = Requests{}
-	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[14]
+	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1068,7 +1430,7 @@ func (x *Requests) String() string {
 func (*Requests) ProtoMessage() {}
 
 func (x *Requests) ProtoReflect() protoreflect.Message {
-	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[14]
+	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1081,7 +1443,7 @@ func (x *Requests) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Requests.ProtoReflect.Descriptor instead.
 func (*Requests) Descriptor() ([]byte, []int) {
-	return file_bloomery_storage_v1_manifest_proto_rawDescGZIP(), []int{14}
+	return file_bloomery_storage_v1_manifest_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Requests) GetCurrent() *Ledger {
@@ -1128,7 +1490,7 @@ type Job struct {
 
 func (x *Job) Reset() {
 	*x = Job{}
-	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[15]
+	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1140,7 +1502,7 @@ func (x *Job) String() string {
 func (*Job) ProtoMessage() {}
 
 func (x *Job) ProtoReflect() protoreflect.Message {
-	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[15]
+	mi := &file_bloomery_storage_v1_manifest_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1153,7 +1515,7 @@ func (x *Job) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Job.ProtoReflect.Descriptor instead.
 func (*Job) Descriptor() ([]byte, []int) {
-	return file_bloomery_storage_v1_manifest_proto_rawDescGZIP(), []int{15}
+	return file_bloomery_storage_v1_manifest_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Job) GetId() uint64 {
@@ -1195,12 +1557,16 @@ var File_bloomery_storage_v1_manifest_proto protoreflect.FileDescriptor
 
 const file_bloomery_storage_v1_manifest_proto_rawDesc = "" +
 	"\n" +
-	"\"bloomery/storage/v1/manifest.proto\x12\x13bloomery.storage.v1\x1a\x18bloomery/v1/filter.proto\"\xa9\x01\n" +
+	"\"bloomery/storage/v1/manifest.proto\x12\x13bloomery.storage.v1\x1a\x18bloomery/v1/filter.proto\"\xdb\x01\n" +
 	"\bManifest\x12\x17\n" +
 	"\anode_id\x18\x01 \x01(\x06R\x06nodeId\x12\x12\n" +
 	"\x04time\x18\x02 \x01(\x03R\x04time\x129\n" +
 	"\bposition\x18\x03 \x01(\v2\x1d.bloomery.storage.v1.PositionR\bposition\x125\n" +
-	"\afilters\x18\x04 \x03(\v2\x1b.bloomery.storage.v1.FilterR\afilters\"u\n" +
+	"\afilters\x18\x04 \x03(\v2\x1b.bloomery.storage.v1.FilterR\afilters\x120\n" +
+	"\x05clock\x18\x05 \x01(\v2\x1a.bloomery.storage.v1.ClockR\x05clock\"5\n" +
+	"\x05Clock\x12\x18\n" +
+	"\areading\x18\x01 \x01(\x03R\areading\x12\x12\n" +
+	"\x04time\x18\x02 \x01(\x03R\x04time\"u\n" +
 	"\bPosition\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\x04R\x05index\x12\x12\n" +
 	"\x04term\x18\x02 \x01(\x04R\x04term\x12?\n" +
@@ -1222,7 +1588,7 @@ const file_bloomery_storage_v1_manifest_proto_rawDesc = "" +
 	"\x04Blob\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\x06R\x05group\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12\x12\n" +
-	"\x04size\x18\x03 \x01(\x04R\x04size\"\xe8\x04\n" +
+	"\x04size\x18\x03 \x01(\x04R\x04size\"\xed\x06\n" +
 	"\x06Filter\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\x06R\x02id\x12\x12\n" +
@@ -1242,11 +1608,33 @@ const file_bloomery_storage_v1_manifest_proto_rawDesc = "" +
 	"\x05loads\x18\f \x03(\v2\x17.bloomery.v1.LoadReportR\x05loads\x12\x1b\n" +
 	"\tload_keys\x18\r \x01(\x04R\bloadKeys\x12\x1b\n" +
 	"\tload_time\x18\x0e \x01(\x03R\bloadTime\x12\"\n" +
-	"\fundercounted\x18\x0f \x01(\bR\fundercounted\"^\n" +
+	"\fundercounted\x18\x0f \x01(\bR\fundercounted\x12\x1f\n" +
+	"\vresume_time\x18\x10 \x01(\x03R\n" +
+	"resumeTime\x12\x1b\n" +
+	"\tlost_time\x18\x11 \x01(\x03R\blostTime\x129\n" +
+	"\bbaseline\x18\x12 \x01(\v2\x1d.bloomery.storage.v1.BaselineR\bbaseline\x12!\n" +
+	"\fmin_capacity\x18\x13 \x01(\x04R\vminCapacity\x12$\n" +
+	"\x0ekey_type_given\x18\x14 \x01(\bR\fkeyTypeGiven\x12%\n" +
+	"\x0eremovals_start\x18\x15 \x01(\x04R\rremovalsStart\x12\x1a\n" +
+	"\bimported\x18\x16 \x01(\bR\bimported\"\xd9\x01\n" +
+	"\bBaseline\x12\x12\n" +
+	"\x04keys\x18\x01 \x01(\x04R\x04keys\x12\x14\n" +
+	"\x05table\x18\x02 \x01(\tR\x05table\x12\x16\n" +
+	"\x06column\x18\x03 \x01(\tR\x06column\x12\x12\n" +
+	"\x04time\x18\x04 \x01(\x03R\x04time\x125\n" +
+	"\aexports\x18\x05 \x03(\v2\x1b.bloomery.storage.v1.ExportR\aexports\x12\x1f\n" +
+	"\vkeys_missed\x18\x06 \x01(\x04R\n" +
+	"keysMissed\x12\x1f\n" +
+	"\vjournal_end\x18\a \x01(\x04R\n" +
+	"journalEnd\"4\n" +
+	"\x06Export\x12\x16\n" +
+	"\x06digest\x18\x01 \x01(\x06R\x06digest\x12\x12\n" +
+	"\x04time\x18\x02 \x01(\x03R\x04time\"t\n" +
 	"\x05Pause\x12\x1a\n" +
 	"\boperator\x18\x01 \x01(\tR\boperator\x12#\n" +
 	"\rawaiting_load\x18\x02 \x01(\bR\fawaitingLoad\x12\x14\n" +
-	"\x05doubt\x18\x03 \x01(\tR\x05doubt\"\xca\x02\n" +
+	"\x05doubt\x18\x03 \x01(\tR\x05doubt\x12\x14\n" +
+	"\x05since\x18\x04 \x01(\x03R\x05since\"\xca\x02\n" +
 	"\n" +
 	"Generation\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x1a\n" +
@@ -1266,16 +1654,21 @@ const file_bloomery_storage_v1_manifest_proto_rawDesc = "" +
 	"\aredo_to\x18\x04 \x01(\x04R\x06redoTo\"O\n" +
 	"\x04Tape\x125\n" +
 	"\bsegments\x18\x01 \x03(\v2\x19.bloomery.storage.v1.BlobR\bsegments\x12\x10\n" +
-	"\x03end\x18\x02 \x01(\x04R\x03end\"\x7f\n" +
+	"\x03end\x18\x02 \x01(\x04R\x03end\"\xb0\x01\n" +
 	"\aJournal\x12-\n" +
 	"\x04tape\x18\x01 \x01(\v2\x19.bloomery.storage.v1.TapeR\x04tape\x12/\n" +
 	"\x05spans\x18\x02 \x03(\v2\x19.bloomery.storage.v1.SpanR\x05spans\x12\x14\n" +
-	"\x05since\x18\x03 \x01(\x03R\x05since\"X\n" +
+	"\x05since\x18\x03 \x01(\x03R\x05since\x12/\n" +
+	"\x04left\x18\x04 \x01(\v2\x1b.bloomery.storage.v1.SampleR\x04left\"B\n" +
+	"\x06Sample\x12 \n" +
+	"\vunconfirmed\x18\x01 \x01(\x04R\vunconfirmed\x12\x16\n" +
+	"\x06newest\x18\x02 \x03(\x04R\x06newest\"\x8d\x01\n" +
 	"\x04Span\x12\x14\n" +
 	"\x05start\x18\x01 \x01(\x04R\x05start\x12\x1d\n" +
 	"\n" +
 	"first_time\x18\x02 \x01(\x03R\tfirstTime\x12\x1b\n" +
-	"\tlast_time\x18\x03 \x01(\x03R\blastTime\"6\n" +
+	"\tlast_time\x18\x03 \x01(\x03R\blastTime\x123\n" +
+	"\x06sample\x18\x04 \x01(\v2\x1b.bloomery.storage.v1.SampleR\x06sample\"6\n" +
 	"\x06Ledger\x12,\n" +
 	"\x04runs\x18\x01 \x03(\v2\x18.bloomery.storage.v1.RunR\x04runs\"e\n" +
 	"\x03Run\x12-\n" +
@@ -1309,59 +1702,68 @@ func file_bloomery_storage_v1_manifest_proto_rawDescGZIP() []byte {
 	return file_bloomery_storage_v1_manifest_proto_rawDescData
 }
 
-var file_bloomery_storage_v1_manifest_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_bloomery_storage_v1_manifest_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_bloomery_storage_v1_manifest_proto_goTypes = []any{
 	(*Manifest)(nil),      // 0: bloomery.storage.v1.Manifest
-	(*Position)(nil),      // 1: bloomery.storage.v1.Position
-	(*Membership)(nil),    // 2: bloomery.storage.v1.Membership
-	(*Member)(nil),        // 3: bloomery.storage.v1.Member
-	(*Blob)(nil),          // 4: bloomery.storage.v1.Blob
-	(*Filter)(nil),        // 5: bloomery.storage.v1.Filter
-	(*Pause)(nil),         // 6: bloomery.storage.v1.Pause
-	(*Generation)(nil),    // 7: bloomery.storage.v1.Generation
-	(*Layer)(nil),         // 8: bloomery.storage.v1.Layer
-	(*Tape)(nil),          // 9: bloomery.storage.v1.Tape
-	(*Journal)(nil),       // 10: bloomery.storage.v1.Journal
-	(*Span)(nil),          // 11: bloomery.storage.v1.Span
-	(*Ledger)(nil),        // 12: bloomery.storage.v1.Ledger
-	(*Run)(nil),           // 13: bloomery.storage.v1.Run
-	(*Requests)(nil),      // 14: bloomery.storage.v1.Requests
-	(*Job)(nil),           // 15: bloomery.storage.v1.Job
-	(*v1.Settings)(nil),   // 16: bloomery.v1.Settings
-	(*v1.LoadReport)(nil), // 17: bloomery.v1.LoadReport
-	(*v1.Layer)(nil),      // 18: bloomery.v1.Layer
+	(*Clock)(nil),         // 1: bloomery.storage.v1.Clock
+	(*Position)(nil),      // 2: bloomery.storage.v1.Position
+	(*Membership)(nil),    // 3: bloomery.storage.v1.Membership
+	(*Member)(nil),        // 4: bloomery.storage.v1.Member
+	(*Blob)(nil),          // 5: bloomery.storage.v1.Blob
+	(*Filter)(nil),        // 6: bloomery.storage.v1.Filter
+	(*Baseline)(nil),      // 7: bloomery.storage.v1.Baseline
+	(*Export)(nil),        // 8: bloomery.storage.v1.Export
+	(*Pause)(nil),         // 9: bloomery.storage.v1.Pause
+	(*Generation)(nil),    // 10: bloomery.storage.v1.Generation
+	(*Layer)(nil),         // 11: bloomery.storage.v1.Layer
+	(*Tape)(nil),          // 12: bloomery.storage.v1.Tape
+	(*Journal)(nil),       // 13: bloomery.storage.v1.Journal
+	(*Sample)(nil),        // 14: bloomery.storage.v1.Sample
+	(*Span)(nil),          // 15: bloomery.storage.v1.Span
+	(*Ledger)(nil),        // 16: bloomery.storage.v1.Ledger
+	(*Run)(nil),           // 17: bloomery.storage.v1.Run
+	(*Requests)(nil),      // 18: bloomery.storage.v1.Requests
+	(*Job)(nil),           // 19: bloomery.storage.v1.Job
+	(*v1.Settings)(nil),   // 20: bloomery.v1.Settings
+	(*v1.LoadReport)(nil), // 21: bloomery.v1.LoadReport
+	(*v1.Layer)(nil),      // 22: bloomery.v1.Layer
 }
 var file_bloomery_storage_v1_manifest_proto_depIdxs = []int32{
-	1,  // 0: bloomery.storage.v1.Manifest.position:type_name -> bloomery.storage.v1.Position
-	5,  // 1: bloomery.storage.v1.Manifest.filters:type_name -> bloomery.storage.v1.Filter
-	2,  // 2: bloomery.storage.v1.Position.membership:type_name -> bloomery.storage.v1.Membership
-	3,  // 3: bloomery.storage.v1.Membership.members:type_name -> bloomery.storage.v1.Member
-	16, // 4: bloomery.storage.v1.Filter.created:type_name -> bloomery.v1.Settings
-	7,  // 5: bloomery.storage.v1.Filter.generation:type_name -> bloomery.storage.v1.Generation
-	6,  // 6: bloomery.storage.v1.Filter.pause:type_name -> bloomery.storage.v1.Pause
-	10, // 7: bloomery.storage.v1.Filter.journal:type_name -> bloomery.storage.v1.Journal
-	15, // 8: bloomery.storage.v1.Filter.job:type_name -> bloomery.storage.v1.Job
-	9,  // 9: bloomery.storage.v1.Filter.removals:type_name -> bloomery.storage.v1.Tape
-	14, // 10: bloomery.storage.v1.Filter.requests:type_name -> bloomery.storage.v1.Requests
-	17, // 11: bloomery.storage.v1.Filter.loads:type_name -> bloomery.v1.LoadReport
-	8,  // 12: bloomery.storage.v1.Generation.layers:type_name -> bloomery.storage.v1.Layer
-	12, // 13: bloomery.storage.v1.Generation.ledger:type_name -> bloomery.storage.v1.Ledger
-	12, // 14: bloomery.storage.v1.Generation.dropped:type_name -> bloomery.storage.v1.Ledger
-	18, // 15: bloomery.storage.v1.Layer.layer:type_name -> bloomery.v1.Layer
-	4,  // 16: bloomery.storage.v1.Layer.bits:type_name -> bloomery.storage.v1.Blob
-	4,  // 17: bloomery.storage.v1.Tape.segments:type_name -> bloomery.storage.v1.Blob
-	9,  // 18: bloomery.storage.v1.Journal.tape:type_name -> bloomery.storage.v1.Tape
-	11, // 19: bloomery.storage.v1.Journal.spans:type_name -> bloomery.storage.v1.Span
-	13, // 20: bloomery.storage.v1.Ledger.runs:type_name -> bloomery.storage.v1.Run
-	4,  // 21: bloomery.storage.v1.Run.plus:type_name -> bloomery.storage.v1.Blob
-	4,  // 22: bloomery.storage.v1.Run.minus:type_name -> bloomery.storage.v1.Blob
-	12, // 23: bloomery.storage.v1.Requests.current:type_name -> bloomery.storage.v1.Ledger
-	12, // 24: bloomery.storage.v1.Requests.previous:type_name -> bloomery.storage.v1.Ledger
-	25, // [25:25] is the sub-list for method output_type
-	25, // [25:25] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	2,  // 0: bloomery.storage.v1.Manifest.position:type_name -> bloomery.storage.v1.Position
+	6,  // 1: bloomery.storage.v1.Manifest.filters:type_name -> bloomery.storage.v1.Filter
+	1,  // 2: bloomery.storage.v1.Manifest.clock:type_name -> bloomery.storage.v1.Clock
+	3,  // 3: bloomery.storage.v1.Position.membership:type_name -> bloomery.storage.v1.Membership
+	4,  // 4: bloomery.storage.v1.Membership.members:type_name -> bloomery.storage.v1.Member
+	20, // 5: bloomery.storage.v1.Filter.created:type_name -> bloomery.v1.Settings
+	10, // 6: bloomery.storage.v1.Filter.generation:type_name -> bloomery.storage.v1.Generation
+	9,  // 7: bloomery.storage.v1.Filter.pause:type_name -> bloomery.storage.v1.Pause
+	13, // 8: bloomery.storage.v1.Filter.journal:type_name -> bloomery.storage.v1.Journal
+	19, // 9: bloomery.storage.v1.Filter.job:type_name -> bloomery.storage.v1.Job
+	12, // 10: bloomery.storage.v1.Filter.removals:type_name -> bloomery.storage.v1.Tape
+	18, // 11: bloomery.storage.v1.Filter.requests:type_name -> bloomery.storage.v1.Requests
+	21, // 12: bloomery.storage.v1.Filter.loads:type_name -> bloomery.v1.LoadReport
+	7,  // 13: bloomery.storage.v1.Filter.baseline:type_name -> bloomery.storage.v1.Baseline
+	8,  // 14: bloomery.storage.v1.Baseline.exports:type_name -> bloomery.storage.v1.Export
+	11, // 15: bloomery.storage.v1.Generation.layers:type_name -> bloomery.storage.v1.Layer
+	16, // 16: bloomery.storage.v1.Generation.ledger:type_name -> bloomery.storage.v1.Ledger
+	16, // 17: bloomery.storage.v1.Generation.dropped:type_name -> bloomery.storage.v1.Ledger
+	22, // 18: bloomery.storage.v1.Layer.layer:type_name -> bloomery.v1.Layer
+	5,  // 19: bloomery.storage.v1.Layer.bits:type_name -> bloomery.storage.v1.Blob
+	5,  // 20: bloomery.storage.v1.Tape.segments:type_name -> bloomery.storage.v1.Blob
+	12, // 21: bloomery.storage.v1.Journal.tape:type_name -> bloomery.storage.v1.Tape
+	15, // 22: bloomery.storage.v1.Journal.spans:type_name -> bloomery.storage.v1.Span
+	14, // 23: bloomery.storage.v1.Journal.left:type_name -> bloomery.storage.v1.Sample
+	14, // 24: bloomery.storage.v1.Span.sample:type_name -> bloomery.storage.v1.Sample
+	17, // 25: bloomery.storage.v1.Ledger.runs:type_name -> bloomery.storage.v1.Run
+	5,  // 26: bloomery.storage.v1.Run.plus:type_name -> bloomery.storage.v1.Blob
+	5,  // 27: bloomery.storage.v1.Run.minus:type_name -> bloomery.storage.v1.Blob
+	16, // 28: bloomery.storage.v1.Requests.current:type_name -> bloomery.storage.v1.Ledger
+	16, // 29: bloomery.storage.v1.Requests.previous:type_name -> bloomery.storage.v1.Ledger
+	30, // [30:30] is the sub-list for method output_type
+	30, // [30:30] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_bloomery_storage_v1_manifest_proto_init() }
@@ -1375,7 +1777,7 @@ func file_bloomery_storage_v1_manifest_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bloomery_storage_v1_manifest_proto_rawDesc), len(file_bloomery_storage_v1_manifest_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1,0 +1,76 @@
+package catalog
+
+import (
+	"slices"
+
+	storage "github.com/bloomery-dev/bloomery/proto/bloomery/storage/v1"
+)
+
+// SampleSize is how many keys a sample holds at most.
+const SampleSize = 16
+
+// Sample describes the new keys of a run of adds: those that the filter had
+// called absent. An export that was taken before them cannot hold any.
+type Sample struct {
+	// Unconfirmed is their number, or zero once an export has held later keys.
+	Unconfirmed uint64
+	// Newest has the last of them, oldest first, with none left out in between.
+	Newest []uint64
+}
+
+func openSample(record *storage.Sample) Sample {
+	return Sample{record.GetUnconfirmed(), slices.Clone(record.GetNewest())}
+}
+
+func (s *Sample) capture() *storage.Sample {
+	if s.Unconfirmed == 0 && len(s.Newest) == 0 {
+		return nil
+	}
+	return &storage.Sample{Unconfirmed: s.Unconfirmed, Newest: slices.Clone(s.Newest)}
+}
+
+// note takes in an add, with a flag for each hash that was new.
+func (s *Sample) note(hashes []uint64, fresh []bool) {
+	var newest [SampleSize]uint64
+	var count uint64
+	for i := len(hashes) - 1; i >= 0; i-- {
+		if fresh[i] {
+			if count++; count <= SampleSize {
+				newest[SampleSize-count] = hashes[i]
+			}
+		}
+	}
+	s.Join(Sample{count, newest[SampleSize-min(count, SampleSize):]})
+}
+
+// Join takes in the sample of the adds that followed.
+func (s *Sample) Join(later Sample) {
+	s.Unconfirmed += later.Unconfirmed
+	excess := min(len(s.Newest), max(0, len(s.Newest)+len(later.Newest)-SampleSize))
+	s.Newest = append(slices.Delete(s.Newest, 0, excess), later.Newest...)
+}
+
+// Run is the sample of the journal's hashes from Start up to End.
+type Run struct {
+	Sample
+	Start, End uint64
+}
+
+// runs returns copies of the journal's samples, oldest first. The first is of
+// the hashes that have been trimmed, and stands for the last of them.
+func (j *journal) runs() []Run {
+	runs := []Run{{openSample(j.left.capture()), j.start() - min(1, j.start()), j.start()}}
+	for i := range j.spans {
+		runs = append(runs, Run{openSample(j.spans[i].sample.capture()), j.spans[i].start, j.startOf(i + 1)})
+	}
+	return runs
+}
+
+// confirm records that a load has committed, whose export held the new keys up
+// to hash number end. Of the keys that have left the journal, these remain.
+func (j *journal) confirm(end uint64, remain []uint64) {
+	j.left = Sample{Newest: slices.Clone(remain)}
+	for i := 0; i < len(j.spans) && j.startOf(i+1) <= end; i++ {
+		j.spans[i].sample.Unconfirmed = 0
+	}
+}

@@ -1,0 +1,43 @@
+package node
+
+import (
+	"context"
+	"strings"
+
+	pb "github.com/bloomery-dev/bloomery/proto/bloomery/v1"
+	"github.com/bloomery-dev/bloomery/proto/wire"
+)
+
+func checkStart(start *pb.LoadStart) error {
+	if share := start.GetMaxShrink(); !(share >= 0 && share <= 1) {
+		return invalid("--max-shrink must be from 0 to 100%%, not %g%%", 100*share)
+	}
+	if carry := start.GetCarry(); carry != nil && (!carry.IsValid() || carry.AsDuration() < 0) {
+		return invalid("--carry must be a duration of zero or more")
+	}
+	if start.GetFit() && start.GetSettings().GetCapacity() != 0 {
+		return invalid("--fit and --capacity both say how large the filter is to be: give one of them")
+	}
+	return nil
+}
+
+// ledgerElsewhere refuses to rebuild a counting filter without its ledger while
+// another node may have it. Counts guessed from the journal would undo removes.
+func (l *load) ledgerElsewhere(ctx context.Context) error {
+	if l.filter == nil || l.filter.Kind() != pb.Kind_KIND_COUNTING {
+		return nil
+	}
+	lost := l.filter.Intact()
+	if lost == nil {
+		return nil
+	}
+	held, silent := l.log.Elsewhere(ctx, l.filter.ID())
+	if held {
+		return l.passOn(lost, pb.Reason_REASON_UNAVAILABLE)
+	}
+	if len(silent) > 0 {
+		return wire.Errorf(pb.Reason_REASON_UNAVAILABLE, "filter %q is lost on every node that answers, but may be whole on %s: "+
+			"bring that back, or take it out with `bloomery cluster remove`, and rebuild again", l.start.GetFilter(), strings.Join(silent, " or "))
+	}
+	return nil
+}
