@@ -58,38 +58,3 @@ func dropCommand() *cobra.Command {
 		return s.result(map[string]string{"dropped": args[0]}, "dropped %s", args[0])
 	})
 }
-
-func pauseCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "pause NAME",
-		Short:   "Make a filter answer \"maybe\" to everything",
-		Long:    "Make a filter answer an unproven \"maybe\" to everything until 'bloomery resume'. It still takes writes.",
-		Example: `  bloomery pause products --reason "a backfill bypasses the filter"`,
-		Args:    arguments(1, 1),
-	}
-	reason := cmd.Flags().String("reason", "", "why; shown with the filter while it is paused")
-	return clientCommand(cmd, func(ctx context.Context, s *session, args []string) error {
-		info, err := s.Pause(ctx, args[0], *reason)
-		if err != nil {
-			return err
-		}
-		return s.result(viewFilter(info), "paused %s: it answers \"maybe\" until 'bloomery resume'", args[0])
-	})
-}
-
-func resumeCommand() *cobra.Command {
-	return clientCommand(&cobra.Command{
-		Use:   "resume NAME",
-		Short: "End a pause",
-		Long: `End a pause, whatever began it. You vouch that the filter holds every key:
-if you are not sure, rebuild it first.`,
-		Example: "  bloomery resume products",
-		Args:    arguments(1, 1),
-	}, func(ctx context.Context, s *session, args []string) error {
-		info, err := s.Resume(ctx, args[0])
-		if err != nil {
-			return err
-		}
-		return s.result(viewFilter(info), "resumed %s", args[0])
-	})
-}

@@ -52,6 +52,9 @@ func (f *filterView) rows() [][]string {
 }
 
 func (f *filterView) loadRows() (rows [][]string) {
+	if f.KeysMissed > 0 {
+		rows = append(rows, []string{"missed adds", counted(f.KeysMissed, "key") + " of the last export had been written without an add"})
+	}
 	if job := f.RunningLoad; job != nil {
 		kind := "rebuild"
 		if job.FirstLoad {
@@ -60,7 +63,14 @@ func (f *filterView) loadRows() (rows [][]string) {
 		rows = append(rows, []string{"running", fmt.Sprintf("%s since %s, %s read", kind, when(job.StartTime), counted(job.KeysRead, "key"))})
 	}
 	for _, load := range f.Loads {
-		outcome := fmt.Sprintf("%s read, %s carried over, in %v", counted(load.KeysRead, "key"), number(load.KeysCarried), load.took())
+		outcome := counted(load.KeysRead, "key") + " read"
+		if load.Kind != "import" {
+			outcome += ", " + number(load.KeysCarried) + " carried over"
+		}
+		if load.Kind == "rebuild" {
+			outcome += ", " + number(load.KeysMissed) + " missed"
+		}
+		outcome += ", in " + load.took().String()
 		if load.Failure != "" {
 			outcome = "failed: " + load.Failure
 		}

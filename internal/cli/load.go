@@ -15,7 +15,8 @@ func importCommand() *cobra.Command {
 		Use:   "import NAME SOURCE...",
 		Short: "Add the keys of an export, creating the filter if need be",
 		Long: `Add every key of an export, or none if the export fails. A filter that does not exist
-is created, and sized for the keys plus 25% unless --capacity is given.
+is created, and sized for the keys plus 25% unless --capacity is given. It takes the
+key type that the source declares, unless --key-type is given.
 
 ` + sourceHelp,
 		Example: `  bloomery import products ids.txt --key-type integer
@@ -30,7 +31,7 @@ func rebuildCommand() *cobra.Command {
 		Short: "Replace a filter's keys by those of an export, keeping recent adds",
 		Long: `Build a new generation from an export and the filter's journal of recent adds, and swap
 it in. The old generation serves until then, and stays if anything fails or a guard
-refuses the export.
+refuses the export. The summary counts the keys that no writer had added.
 
 ` + sourceHelp,
 		Example: `  bloomery rebuild products products.csv --column id --dry-run
@@ -42,22 +43,25 @@ refuses the export.
 // loadFlags are the flags of import and rebuild, beside those of the source.
 type loadFlags struct {
 	settingsFlags
-	carry         span
-	maxShrink     rate
-	expectRows    count
-	asOf          instant
-	force, dryRun bool
+	carry              span
+	maxShrink          rate
+	expectRows         count
+	asOf               instant
+	fit, force, dryRun bool
 }
 
 func loadCommand(cmd *cobra.Command, rebuild bool) *cobra.Command {
 	cmd.Args = arguments(2, -1)
 	src, f := newSource(cmd), &loadFlags{maxShrink: 0.05}
-	f.addAll(cmd, "how many keys to size for (default: the keys read plus 25%)", "leave a filter that this creates paused, until 'bloomery resume'")
+	f.addAll(cmd, "how many keys to size for (default: the keys read plus 25%, and no less than was given before)", "leave a filter that this creates paused, until 'bloomery resume'")
+	keyType := f.flags.Lookup("key-type")
+	keyType.Usage, keyType.DefValue = keyType.Usage+" (default: what the source declares, or else text)", ""
+	f.flags.BoolVar(&f.fit, "fit", false, "size for the keys read plus 25%, and forget a capacity that was given before")
 	f.flags.Var(&f.carry, "carry", "carry over only the adds of this long before now, such as 6h (default: the whole journal)")
-	f.flags.Var(&f.maxShrink, "max-shrink", "refuse a rebuild with fewer keys than the previous load by more than this share")
+	f.flags.Var(&f.maxShrink, "max-shrink", "refuse a rebuild with fewer distinct keys than the table should have by more than this share")
 	f.flags.Var(&f.expectRows, "expect-rows", "refuse an export with any other number of rows")
 	f.flags.Var(&f.asOf, "as-of", "when the export was taken (default: the database's time, or a guess from the file)")
-	f.flags.BoolVar(&f.force, "force", false, "override the guards on shrinking and on the export's age")
+	f.flags.BoolVar(&f.force, "force", false, "override the guards on the export's age, keys and collation")
 	f.flags.BoolVar(&f.dryRun, "dry-run", false, "do all the work and report, but change nothing")
 
 	return clientCommand(cmd, func(ctx context.Context, s *session, args []string) error {
@@ -65,11 +69,8 @@ func loadCommand(cmd *cobra.Command, rebuild bool) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := src.open(args[1:]); err != nil {
-			return err
-		}
 		job := loadJob{session: s, source: src, flags: f, start: start, rebuild: rebuild}
-		summary, err := job.run(ctx)
+		summary, err := job.run(ctx, args[1:])
 		if err != nil {
 			return err
 		}
@@ -87,7 +88,10 @@ func (f *loadFlags) start(name string) (*pb.LoadStart, error) {
 	if f.asOf.After(time.Now().Add(time.Minute)) {
 		return nil, usageErrorf("--as-of %v is in the future: check its time zone", &f.asOf)
 	}
-	start := &pb.LoadStart{Filter: name, Settings: settings, Paused: f.paused, Force: f.force, DryRun: f.dryRun}
+	if f.fit && f.flags.Changed("capacity") {
+		return nil, usageErrorf("--fit and --capacity both say how large the filter is to be: give one of them")
+	}
+	start := &pb.LoadStart{Filter: name, Settings: settings, Paused: f.paused, Fit: f.fit, Force: f.force, DryRun: f.dryRun}
 	if f.flags.Changed("carry") {
 		start.Carry = durationpb.New(time.Duration(f.carry))
 	}

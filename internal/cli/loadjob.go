@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
+	"sync/atomic"
 
 	"github.com/bloomery-dev/bloomery/client"
 	"github.com/bloomery-dev/bloomery/filter"
@@ -22,29 +24,38 @@ type loadJob struct {
 
 	// before is nil for a filter that does not exist yet.
 	before *pb.FilterInfo
-	// load is nil until the server has been asked to start.
-	load *client.Load
+	choice *keyTypeChoice
+	// load is nil until the server has started it, and refused is set if it would not.
+	load    *client.Load
+	refused bool
+	// unwatch keeps the end of load from stopping the read.
+	unwatch func()
 }
 
-func (j *loadJob) run(ctx context.Context) (*loadSummary, error) {
-	var err error
-	settings := j.start.GetSettings()
-	if j.before, err = j.Get(ctx, j.start.GetFilter()); err == nil {
-		settings = j.before.GetSettings()
-	} else if !errors.Is(err, client.ErrNotFound) {
+func (j *loadJob) run(ctx context.Context, sources []string) (*loadSummary, error) {
+	if err := j.source.open(sources); err != nil {
+		if _, wrong := errors.AsType[usageError](err); !wrong {
+			j.recordFailure(ctx, err)
+		}
 		return nil, err
 	}
-	j.source.keyType = wire.KeyType(settings.GetKeyType())
+	var err error
+	if j.before, err = j.Get(ctx, j.start.GetFilter()); err != nil && !errors.Is(err, client.ErrNotFound) {
+		return nil, err
+	}
+	j.choice = newKeyTypeChoice(j.start, j.before)
+	j.source.keyType = j.choice.keyType
 
 	summary, err := j.transfer(ctx)
-	if j.load == nil {
-		return nil, err
+	if err == nil {
+		j.load.Close()
+		return summary, nil
 	}
-	j.load.Close()
-	if err != nil && j.load.Kind() == pb.LoadKind_LOAD_KIND_FIRST_LOAD && !j.start.GetDryRun() {
+	j.recordFailure(ctx, err)
+	if j.load != nil && j.load.Kind() == pb.LoadKind_LOAD_KIND_FIRST_LOAD && !j.start.GetDryRun() {
 		warn("the first load of %s did not finish: it stays paused, and answers \"maybe\", until one does", j.start.GetFilter())
 	}
-	return summary, err
+	return nil, err
 }
 
 func (j *loadJob) transfer(ctx context.Context) (*loadSummary, error) {
@@ -67,6 +78,7 @@ func (j *loadJob) transfer(ctx context.Context) (*loadSummary, error) {
 	if !j.flags.asOf.IsZero() {
 		read.AsOf, read.AsOfKnown = j.flags.asOf.Time, true
 	}
+	j.load.From(read.Table, strings.Join(read.Columns, ","))
 	spinner := showWaiting("building the filter from " + counted(read.Keys, "key"))
 	report, err := j.load.Finish(read.AsOf, read.AsOfKnown)
 	spinner.stop()
@@ -88,6 +100,16 @@ func (j *loadJob) read(ctx context.Context) (export.Summary, error) {
 		}
 	}
 	var failure error
+	j.source.declared = func(d export.Declaration) error {
+		if err := j.choice.declare(d); err != nil {
+			return err
+		}
+		j.source.keyType = j.choice.keyType
+		if j.load != nil && j.load.KeyType() != j.choice.keyType {
+			j.withdraw()
+		}
+		return nil
+	}
 	read, err := j.source.read(reading, func(keys [][]byte) error {
 		if j.load == nil {
 			if n, err := (filter.Hasher{KeyType: j.source.keyType}).HashAll(keys, make([]uint64, len(keys))); err != nil {
@@ -115,17 +137,38 @@ func (j *loadJob) read(ctx context.Context) (export.Summary, error) {
 }
 
 // begin starts the load, and calls ended when it is over.
-func (j *loadJob) begin(ctx context.Context, ended func(error)) (err error) {
-	begin := j.Import
-	if j.rebuild {
-		begin = j.Rebuild
+func (j *loadJob) begin(ctx context.Context, ended func(error)) error {
+	if j.choice.open {
+		j.start.Settings.KeyType, j.start.KeyTypeDeclared = wire.KeyTypeProto(j.choice.keyType), true
 	}
-	if j.load, err = begin(ctx, j.start); err != nil {
+	load, err := j.call(ctx)
+	if j.load, j.refused = load, err != nil; j.refused {
 		return err
 	}
-	go func() { ended(j.load.Wait()) }()
-	if j.load.KeyType() != j.source.keyType {
-		return fmt.Errorf("%s was just created with the key type %v: run the command again", j.start.GetFilter(), j.load.KeyType())
+	watching := new(atomic.Bool)
+	watching.Store(true)
+	j.unwatch = func() { watching.Store(false) }
+	go func() {
+		if err := load.Wait(); watching.Load() {
+			ended(err)
+		}
+	}()
+	if load.KeyType() != j.choice.keyType {
+		return fmt.Errorf("%s was just created with the key type %v: run the command again", j.start.GetFilter(), load.KeyType())
 	}
 	return nil
+}
+
+// withdraw ends a load that began before its key type was known. The first keys begin another.
+func (j *loadJob) withdraw() {
+	j.unwatch()
+	j.load.Fail("")
+	j.load = nil
+}
+
+func (j *loadJob) call(ctx context.Context) (*client.Load, error) {
+	if j.rebuild {
+		return j.Rebuild(ctx, j.start)
+	}
+	return j.Import(ctx, j.start)
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/bloomery-dev/bloomery/filter"
 	"github.com/bloomery-dev/bloomery/internal/export"
@@ -15,19 +14,31 @@ type loadSummary struct {
 	Filter string `json:"filter"`
 	export.Summary
 	loadView
-	Warnings []string `json:"warnings"`
+	KeyType string `json:"key_type"`
+	// KeyTypeReason is set if the source chose the type.
+	KeyTypeReason string   `json:"key_type_reason,omitempty"`
+	Warnings      []string `json:"warnings"`
 }
 
 func (j *loadJob) summarize(ctx context.Context, read export.Summary, report *pb.LoadReport) *loadSummary {
-	s := &loadSummary{Filter: j.start.GetFilter(), Summary: read, loadView: viewLoad(report), Warnings: []string{}}
+	s := &loadSummary{Filter: j.start.GetFilter(), Summary: read, loadView: viewLoad(report), Warnings: append([]string{}, j.choice.warnings...)}
+	s.KeyType, s.KeyTypeReason = j.choice.keyType.String(), j.choice.why
 	warnf := func(format string, args ...any) { s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...)) }
 
-	if report.GetKind() != pb.LoadKind_LOAD_KIND_FIRST_LOAD || j.load.KeyType() != filter.Text {
+	if report.GetKind() != pb.LoadKind_LOAD_KIND_FIRST_LOAD || j.choice.keyType != filter.Text || j.choice.given {
 		s.SuggestedKeyType = ""
 	}
 	if s.SuggestedKeyType != "" {
 		warnf("a text filter tells apart spellings that your database may not, and calls the others absent: "+
 			"these keys suit --key-type %s, which is set when a filter is created", s.SuggestedKeyType)
+	}
+	if s.KeysMissed > 0 {
+		answer := "were answered \"absent\""
+		if j.before.GetPaused() {
+			answer = "would have been \"absent\" without the pause"
+		}
+		warnf("the filter lacked %s of the export: those rows were written without an add, and %s. "+
+			"Have every writer add a key before its row commits", counted(s.KeysMissed, "key"), answer)
 	}
 	if s.After.Keys > s.After.Capacity {
 		warnf("%s holds %s, over its capacity of %s, which costs speed and memory: 'bloomery rebuild' without --capacity resizes it",
@@ -36,12 +47,6 @@ func (j *loadJob) summarize(ctx context.Context, read export.Summary, report *pb
 	if report.GetKind() == pb.LoadKind_LOAD_KIND_IMPORT && (j.flags.flags.Changed("capacity") && uint64(j.flags.capacity) != s.After.Capacity ||
 		j.flags.flags.Changed("error-rate") && float64(j.flags.errorRate) != s.After.ErrorRate) {
 		warnf("an import does not change the capacity or error rate of a filter that holds keys: 'bloomery rebuild' does")
-	}
-	if carry := j.start.GetCarry(); carry != nil && report.GetKind() == pb.LoadKind_LOAD_KIND_REBUILD {
-		if from := report.GetStartTime().AsTime().Add(-carry.AsDuration()); from.After(read.AsOf) {
-			warnf("--carry %v does not reach back to the export's time, %s: keys added in between are left out",
-				carry.AsDuration(), read.AsOf.Local().Format(time.RFC3339))
-		}
 	}
 	if !s.DryRun {
 		// The load has committed, so a failure to look changes nothing about it.
@@ -59,9 +64,15 @@ func (s *loadSummary) print(out *output) error {
 	}
 	rows := [][]string{{s.title(), s.Filter + ", " + outcome}}
 	rows = append(rows, exportRows(&s.Summary)...)
+	if s.KeyTypeReason != "" {
+		rows = append(rows, []string{"key type", s.KeyType + ", because " + s.KeyTypeReason})
+	}
 	rows = append(rows, []string{"keys read", number(s.KeysRead)})
 	if s.Kind != "import" {
 		rows = append(rows, []string{"carried over", number(s.KeysCarried)})
+	}
+	if s.Kind == "rebuild" {
+		rows = append(rows, []string{"missed adds", number(s.KeysMissed)})
 	}
 	if s.Kind != "first_load" || s.Before.Keys > 0 {
 		rows = append(rows, []string{"before", s.Before.String()})

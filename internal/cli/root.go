@@ -129,13 +129,16 @@ func explainFlagError(_ *cobra.Command, err error) error {
 	return err
 }
 
+// noVariable is the annotation of a flag that only the command line can set.
+const noVariable = "no-variable"
+
 // bindEnvironment gives each flag that the command line left out the value of its
 // variable. An empty variable counts as unset.
 func bindEnvironment(flags *pflag.FlagSet) (err error) {
 	flags.VisitAll(func(flag *pflag.Flag) {
 		name := "BLOOMERY_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
 		value := os.Getenv(name)
-		if err != nil || flag.Changed || value == "" || flag.Name == "help" {
+		if _, exempt := flag.Annotations[noVariable]; exempt || err != nil || flag.Changed || value == "" || flag.Name == "help" {
 			return
 		}
 		if cause := flags.Set(flag.Name, value); cause != nil {

@@ -30,6 +30,8 @@ type source struct {
 	options export.Options
 	// keyType must be set before read.
 	keyType filter.KeyType
+	// declared, if set, is told what each source says of its key.
+	declared func(export.Declaration) error
 }
 
 // newSource gives cmd the flags that say how to read an export.
@@ -39,6 +41,12 @@ func newSource(cmd *cobra.Command) *source {
 	s.options.Readable = func(key []byte) bool {
 		_, err := s.keyType.Canonical(nil, key)
 		return err == nil
+	}
+	s.options.Declared = func(d export.Declaration) error {
+		if s.declared == nil {
+			return nil
+		}
+		return s.declared(d)
 	}
 	return s
 }

@@ -34,6 +34,7 @@ type filterView struct {
 	LoadTime           *time.Time   `json:"load_time"`
 	JournalSince       *time.Time   `json:"journal_since"`
 	JournalKeys        uint64       `json:"journal_keys"`
+	KeysMissed         uint64       `json:"keys_missed"`
 	RunningLoad        *runningView `json:"running_load"`
 	Loads              []loadView   `json:"loads"`
 	Checks             checksView   `json:"checks"`
@@ -57,6 +58,7 @@ type loadView struct {
 	Seconds     float64    `json:"seconds"`
 	KeysRead    uint64     `json:"keys_read"`
 	KeysCarried uint64     `json:"keys_carried"`
+	KeysMissed  uint64     `json:"keys_missed"`
 	Before      sizeView   `json:"before"`
 	After       sizeView   `json:"after"`
 	DryRun      bool       `json:"dry_run"`
@@ -92,6 +94,7 @@ func viewFilter(info *pb.FilterInfo) filterView {
 		LoadTime:           timeOf(info.GetLoadTime()),
 		JournalSince:       timeOf(info.GetJournalSince()),
 		JournalKeys:        info.GetJournalKeys(),
+		KeysMissed:         info.GetKeysMissed(),
 		Loads:              []loadView{},
 		Checks:             checksView{checks.GetMaybe(), checks.GetAbsent(), checks.GetUnproven()},
 	}
@@ -111,6 +114,7 @@ func viewLoad(report *pb.LoadReport) loadView {
 		Seconds:     report.GetTook().AsDuration().Seconds(),
 		KeysRead:    report.GetKeysRead(),
 		KeysCarried: report.GetKeysCarried(),
+		KeysMissed:  report.GetKeysMissed(),
 		Before:      viewSize(report.GetBefore()),
 		After:       viewSize(report.GetAfter()),
 		DryRun:      report.GetDryRun(),

@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/bloomery-dev/bloomery/filter"
+	"github.com/bloomery-dev/bloomery/internal/export"
+	pb "github.com/bloomery-dev/bloomery/proto/bloomery/v1"
+	"github.com/bloomery-dev/bloomery/proto/wire"
+)
+
+// keyTypeChoice settles the key type of a load with what its sources declare.
+type keyTypeChoice struct {
+	keyType filter.KeyType
+	// why is set if a source chose the type.
+	why      string
+	warnings []string
+
+	// given is set by --key-type, and open if the sources may choose.
+	given, open, first, force bool
+	// fallback is for a first source that declares nothing.
+	fallback filter.KeyType
+	sources  int
+}
+
+// newKeyTypeChoice takes a nil filter for one that does not exist yet.
+func newKeyTypeChoice(start *pb.LoadStart, before *pb.FilterInfo) *keyTypeChoice {
+	wanted := start.GetSettings().GetKeyType()
+	c := &keyTypeChoice{given: wanted != pb.KeyType_KEY_TYPE_UNSPECIFIED, first: before == nil || before.GetUnloaded(), force: start.GetForce()}
+	c.open = c.first && !c.given && !before.GetKeyTypeGiven()
+	if c.keyType = wire.KeyType(before.GetSettings().GetKeyType()); c.given {
+		c.keyType = wire.KeyType(wanted)
+	}
+	// An empty filter may have its type from a first load of the wrong column.
+	if before.GetKeys() > 0 {
+		c.fallback = c.keyType
+	}
+	return c
+}
+
+// declare takes what the next source says.
+func (c *keyTypeChoice) declare(d export.Declaration) (err error) {
+	declared := c.fallback
+	if d.KeyType != "" {
+		if declared, err = filter.ParseKeyType(d.KeyType); err != nil {
+			return err
+		}
+	}
+	switch c.sources++; {
+	case c.open && c.sources == 1:
+		c.keyType, c.why = declared, d.Why
+	case d.KeyType == "" || declared == c.keyType:
+	case c.open:
+		return fmt.Errorf("%s, which calls for the key type %v, and an earlier source called for %v: choose one with --key-type", d.Why, declared, c.keyType)
+	case c.keyType == filter.Text && !c.given:
+		c.warnf("%s, and this text filter calls other spellings of a key absent: "+
+			"load a new filter, which will be of the type %v, or pass --key-type text if every caller spells its keys as the export does", d.Why, declared)
+	}
+	if d.Unfolded == "" || c.keyType != filter.TextCI || c.force {
+		return nil
+	}
+	cause := fmt.Sprintf("the collation %s treats some spellings as equal that text-ci tells apart and would call absent", d.Unfolded)
+	if c.first {
+		return fmt.Errorf("%s: convert the column to utf8mb4_unicode_ci; or pass --force if callers vary only the case of ASCII letters, "+
+			"or --key-type text if they spell each key as the export does", cause)
+	}
+	c.warnf("%s", cause)
+	return nil
+}
+
+func (c *keyTypeChoice) warnf(format string, args ...any) {
+	c.warnings = append(c.warnings, fmt.Sprintf(format, args...))
+}

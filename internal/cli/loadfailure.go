@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/bloomery-dev/bloomery/internal/lazy"
+)
+
+// recordWait bounds the attempt to tell the server of a load that never started.
+const recordWait = 2 * time.Second
+
+var quoted = lazy.Regexp(`"(?:[^"\\]|\\.)*"`)
+
+// recordFailure has the filter's history say why the load failed. A server that
+// refused the load has recorded that itself.
+func (j *loadJob) recordFailure(ctx context.Context, cause error) {
+	text := j.withoutValues(cause.Error())
+	if errors.Is(cause, context.Canceled) {
+		text = "it was interrupted"
+	}
+	if j.load != nil {
+		j.load.Fail(text)
+		return
+	}
+	if j.refused || j.start.GetDryRun() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordWait)
+	defer cancel()
+	j.start.Failure = strings.ToValidUTF8(text, "?")
+	// The server answers such a start with an error, which the caller has already.
+	if load, err := j.call(ctx); err == nil {
+		load.Close()
+	}
+}
+
+// withoutValues blanks what a message quotes from an export, since the history
+// is stored and every reader of the filter can see it. Names from the flags stay.
+func (j *loadJob) withoutValues(message string) string {
+	names := append([]string{j.source.options.Table}, j.source.options.Columns...)
+	return quoted().ReplaceAllStringFunc(message, func(value string) string {
+		if name, err := strconv.Unquote(value); err == nil && slices.Contains(names, name) {
+			return value
+		}
+		return `"…"`
+	})
+}
