@@ -53,6 +53,13 @@ groups:
         annotations:
           summary: "The filters on {{ $labels.instance }} take {{ $value | humanizePercentage }} of the memory that they may"
 
+      # It lasts until a rebuild finds no such key.
+      - alert: BloomeryMissedAdds
+        expr: bloomery_filters_keys_missed > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Rows that were written without an add, as the last rebuilds on {{ $labels.instance }} found: {{ $value }}"
+
       - alert: BloomeryFilterPaused
         expr: bloomery_filters_in_trouble{trouble="paused"} > 0
         for: 30m
@@ -79,7 +86,7 @@ groups:
         for: 1h
         labels: {severity: warning}
         annotations:
-          summary: "Filters whose last rebuild or first load failed, on {{ $labels.instance }}: {{ $value }}"
+          summary: "Filters whose last rebuild or import failed, on {{ $labels.instance }}: {{ $value }}"
 
       # Eight days suit nightly or weekly rebuilds.
       - alert: BloomeryRebuildOverdue

@@ -30,6 +30,8 @@ tests:
       - {series: 'bloomery_filters_in_trouble{trouble="over_target_rate", instance="good"}', values: 0x90}
       - {series: 'bloomery_filters_in_trouble{trouble="load_failed", instance="bad"}', values: 2x90}
       - {series: 'bloomery_filters_in_trouble{trouble="load_failed", instance="good"}', values: 0x90}
+      - {series: 'bloomery_filters_keys_missed{instance="bad"}', values: 976x90}
+      - {series: 'bloomery_filters_keys_missed{instance="good"}', values: 0x90}
       - {series: 'bloomery_filters_oldest_rebuild_timestamp_seconds{instance="bad"}', values: -772200x90}
       - {series: 'bloomery_filters_oldest_rebuild_timestamp_seconds{instance="good"}', values: -86400x90}
       - {series: 'bloomery_checks_total{answer="unproven", instance="bad"}', values: 0+100x90}
@@ -76,6 +78,11 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: bad}
             exp_annotations: {summary: "The filters on bad take 95% of the memory that they may"}
+      - alertname: BloomeryMissedAdds
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: bad}
+            exp_annotations: {summary: "Rows that were written without an add, as the last rebuilds on bad found: 976"}
       - alertname: BloomeryFilterPaused
         eval_time: 90m
         exp_alerts:
@@ -95,7 +102,7 @@ tests:
         eval_time: 90m
         exp_alerts:
           - exp_labels: {severity: warning, instance: bad, trouble: load_failed}
-            exp_annotations: {summary: "Filters whose last rebuild or first load failed, on bad: 2"}
+            exp_annotations: {summary: "Filters whose last rebuild or import failed, on bad: 2"}
       - alertname: BloomeryRebuildOverdue
         eval_time: 90m
         exp_alerts:

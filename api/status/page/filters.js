@@ -4,6 +4,7 @@ import { bytes, count, duration, exact, rate, share } from './format.js';
 import { badge, bar, byId, element, fill, gauge, small } from './parts.js';
 
 export const troubles = {
+  missed_adds: ['bad', 'missed adds'],
   paused: ['bad', 'paused'],
   over_target_rate: ['bad', 'over target rate'],
   load_failed: ['warn', 'load failed'],
@@ -19,6 +20,7 @@ function nameCell(f) {
     element('div', 'title', name, ...f.troubles.map(trouble => badge(...troubles[trouble]))),
     small([f.counting ? 'counting' : 'standard', `${f.key_type} keys`].join(', ')),
     f.pause_reason && small(`Paused: ${f.pause_reason}`),
+    f.keys_missed > 0 && small(`Missed adds: the last rebuild found ${exact(f.keys_missed)} ${f.keys_missed === 1 ? 'key' : 'keys'} that no writer had added`),
     f.load_failure && small(`Last load: ${f.load_failure}`));
 }
 

@@ -32,6 +32,8 @@ type Filter struct {
 	LoadingSince int64 `json:"loading_since"`
 	// LoadFailure is why the last load failed, if it did.
 	LoadFailure string `json:"load_failure"`
+	// KeysMissed is how many keys of the last rebuild's export had never been added.
+	KeysMissed uint64 `json:"keys_missed"`
 }
 
 // Checks counts keys by their answer.
@@ -65,9 +67,17 @@ func describe(info *pb.FilterInfo) Filter {
 		Loaded:       info.GetLoadTime().GetSeconds(),
 		Snapshot:     info.GetSnapshotTime().GetSeconds(),
 		LoadingSince: info.GetRunningLoad().GetStartTime().GetSeconds(),
+		KeysMissed:   info.GetKeysMissed(),
 	}
-	if loads := info.GetLoads(); len(loads) > 0 {
-		f.LoadFailure = loads[0].GetFailure()
+	// A plain import does not make up for a rebuild that failed.
+	for i, load := range info.GetLoads() {
+		plain := load.GetKind() == pb.LoadKind_LOAD_KIND_IMPORT
+		if i == 0 || !plain {
+			f.LoadFailure = cmp.Or(f.LoadFailure, load.GetFailure())
+		}
+		if !plain {
+			break
+		}
 	}
 	return f
 }
@@ -80,7 +90,8 @@ type Trouble int
 
 // The troubles, worst first.
 const (
-	Paused Trouble = iota
+	MissedAdds Trouble = iota
+	Paused
 	OverTargetRate
 	LoadFailed
 	OverCapacity
@@ -89,12 +100,14 @@ const (
 )
 
 func (t Trouble) String() string {
-	return [Troubles]string{"paused", "over_target_rate", "load_failed", "over_capacity"}[t]
+	return [Troubles]string{"missed_adds", "paused", "over_target_rate", "load_failed", "over_capacity"}[t]
 }
 
 // Has reports whether the filter has that trouble.
 func (f *Filter) Has(t Trouble) bool {
 	switch t {
+	case MissedAdds:
+		return f.KeysMissed > 0
 	case Paused:
 		return f.PauseReason != ""
 	case OverTargetRate:
@@ -119,7 +132,7 @@ func (f *Filter) Worst() Trouble {
 // Totals sums up filters.
 type Totals struct {
 	Filters, Loading int
-	Keys             uint64
+	Keys, KeysMissed uint64
 	Checks           Checks
 	// With counts the filters that have each trouble.
 	With [Troubles]int
@@ -136,6 +149,7 @@ func (t *Totals) Add(f *Filter) {
 	t.OldestRebuild, t.OldestSnapshot = min(t.OldestRebuild, rebuilt), min(t.OldestSnapshot, saved)
 	t.Filters++
 	t.Keys += f.Keys
+	t.KeysMissed += f.KeysMissed
 	t.Checks = t.Checks.Plus(f.Checks)
 	if f.LoadingSince != 0 {
 		t.Loading++
