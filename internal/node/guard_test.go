@@ -238,7 +238,7 @@ func TestCarryIsHeldToTheJournalsMargins(t *testing.T) {
 	h.refusesRebuild(export("f", keys(0, 1000)).with(carrying(time.Second)).with(at(h.now().Add(-55*time.Minute))), "--carry", "10m")
 	h.holds("f", "old", "recent")
 
-	h.rebuild(export("f", keys(0, 1000)).with(carrying(2 * time.Hour)).with(at(h.now())))
+	h.rebuild(export("f", keys(1, 1000)).with(carrying(2 * time.Hour)).with(at(h.now())))
 	h.holds("f", "recent")
 	h.lacks("f", "old")
 

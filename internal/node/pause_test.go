@@ -53,8 +53,8 @@ func TestTheCountsAreExactAgainTwoRebuildsAfterAPause(t *testing.T) {
 	h := loaded(t, counting)
 	h.pause("f")
 	h.resume("f")
-	for range 2 {
-		h.rebuild(export("f", keys(0, 1000)))
+	for deleted := range 2 {
+		h.rebuild(export("f", keys(1+deleted, 1000)))
 	}
 	h.remove("f", keys(0, 1000)...)
 	h.lacks("f", keys(0, 1000)...)
