@@ -42,6 +42,25 @@ func TestParquetTypes(t *testing.T) {
 	}
 }
 
+func TestParquetDeclares(t *testing.T) {
+	type row struct {
+		ID    uint32   `parquet:"id"`
+		UID   [16]byte `parquet:"uid,uuid"`
+		Whole int64    `parquet:"whole,decimal(0:18)"`
+		Cents int64    `parquet:"cents,decimal(2:18)"`
+		Day   int32    `parquet:"day,date"`
+		Raw   []byte   `parquet:"raw"`
+		Text  string   `parquet:"text"`
+	}
+	var file bytes.Buffer
+	must(t, parquet.Write(&file, []row{{Raw: []byte{1}, Text: "7"}}))
+	for columns, want := range map[string]string{
+		"id": "integer", "uid": "uuid", "whole": "integer", "cents": "", "day": "", "raw": "", "text": "", "id,text": "", "id,uid": "text-ci",
+	} {
+		readBytes(t, file.Bytes(), "--column", columns).wantDeclared(t, want)
+	}
+}
+
 func TestParquetWithoutRows(t *testing.T) {
 	var file bytes.Buffer
 	must(t, parquet.Write(&file, []struct{ ID int64 }{}))

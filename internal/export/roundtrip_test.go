@@ -97,7 +97,7 @@ func TestEveryWrittenFormat(t *testing.T) {
 				t.Errorf("the summary is %+v", res.Summary)
 			}
 			declared, suggested := "", "integer"
-			if f.Table != "" || f.Name == "parquet" {
+			if f.Table != "" && f.Name != "sqlite-dump" || f.Name == "parquet" {
 				declared, suggested = suggested, declared
 			}
 			if res.wantDeclared(t, declared); res.SuggestedKeyType != suggested {

@@ -12,12 +12,6 @@ type Collation struct {
 	Covered bool   // text-ci equates whatever it equates
 }
 
-// The PostgreSQL types that bring a rule of their own.
-var (
-	Citext    = Collation{Name: "citext", Why: "has the type citext", Covered: true}
-	Character = padding("character(n)", "has the type character(n)")
-)
-
 func named(name string) Collation { return Collation{Name: name, Why: "has the collation " + name} }
 
 // padding is a rule that ignores trailing spaces and nothing else.

@@ -36,6 +36,8 @@ type session interface {
 	quote(name string) string
 	// describe returns the columns of a table, whose name is quoted.
 	describe(ctx context.Context, table string) ([]sink.Column, error)
+	// inspect returns the columns of a query with their collations, or nil if stream tells all about them.
+	inspect(ctx context.Context, query string) ([]sink.Column, error)
 	// stream runs a query, and calls start with its columns and then row for each row. A NULL is nil.
 	stream(ctx context.Context, query string, start func([]sink.Column) error, row func([][]byte) error) error
 	close()
@@ -87,20 +89,21 @@ func (d *Database) Read(ctx context.Context, query string, out *sink.Sink) (asOf
 	out.Format, _, _ = strings.Cut(d.name, ":")
 	out.Unit, out.AlwaysUTF8 = "row", true
 	var picks []int
-	var columns []sink.Column
-	start := func(result []sink.Column) (err error) {
-		columns = result
-		picks, err = out.Choose(result)
-		return err
-	}
 	if query == "" {
-		if query, columns, err = selectKeys(ctx, s, out); err != nil {
+		if query, picks, err = selectKeys(ctx, s, out); err != nil {
 			return asOf, false, err
 		}
-		for i := range columns {
-			picks = append(picks, i)
+	}
+	inspected, inspectErr := s.inspect(ctx, query)
+	var columns []sink.Column
+	start := func(result []sink.Column) (err error) {
+		refine(result, inspected, inspectErr)
+		if columns = result; picks == nil {
+			picks, err = out.Choose(result)
+			return err
 		}
-		start = func([]sink.Column) error { return nil }
+		out.Declare(result)
+		return nil
 	}
 	var cells []sink.Cell
 	var rows uint64

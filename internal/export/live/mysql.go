@@ -15,7 +15,6 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
-	"github.com/bloomery-dev/bloomery/internal/export/collation"
 	"github.com/bloomery-dev/bloomery/internal/export/sink"
 )
 
@@ -110,10 +109,10 @@ func (m *mysqlSession) quote(name string) string {
 }
 
 func (m *mysqlSession) describe(ctx context.Context, table string) (columns []sink.Column, err error) {
-	rows, err := queryRows(ctx, m, "SHOW FULL COLUMNS FROM "+table)
+	rows, err := queryRows(ctx, m, "SHOW COLUMNS FROM "+table)
 	for _, row := range rows {
 		name, _, _ := strings.Cut(strings.ReplaceAll(row[1], "(", " "), " ")
-		columns = append(columns, sink.Column{Name: row[0], Kind: mysqlKind(name), Collation: collation.MySQL(row[2])})
+		columns = append(columns, sink.Column{Name: row[0], Kind: mysqlKind(name)})
 	}
 	return columns, err
 }
@@ -134,7 +133,11 @@ func (m *mysqlSession) stream(ctx context.Context, query string, start func([]si
 	var columns []sink.Column
 	for i, name := range rows.Columns() {
 		typeName := rows.(driver.RowsColumnTypeDatabaseTypeName).ColumnTypeDatabaseTypeName(i)
-		columns = append(columns, sink.Column{Name: name, Kind: mysqlKind(typeName)})
+		c := sink.Column{Name: name, Kind: mysqlKind(typeName)}
+		if _, scale, _ := rows.(driver.RowsColumnTypePrecisionScale).ColumnTypePrecisionScale(i); c.Kind == sink.Decimal && scale == 0 {
+			c.Kind = sink.Integer
+		}
+		columns = append(columns, c)
 	}
 	if columns == nil {
 		return errNoRows

@@ -13,6 +13,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/bloomery-dev/bloomery/internal/export/collation"
 	"github.com/bloomery-dev/bloomery/internal/export/sink"
 )
 
@@ -31,7 +32,7 @@ const postgresTables = `SELECT n.nspname, c.relname, pg_table_is_visible(c.oid):
 type postgres struct {
 	clock
 	conn  *pgconn.PgConn
-	kinds map[uint32]sink.Kind // by type; the server reports a domain as its base type
+	types map[uint32]sink.Column // by OID; the server reports a domain as its base type
 }
 
 func parsePostgres(source string) (*Database, error) {
@@ -51,7 +52,7 @@ func parsePostgres(source string) (*Database, error) {
 			if err != nil {
 				return nil, err
 			}
-			p := &postgres{conn: conn, kinds: map[uint32]sink.Kind{}}
+			p := &postgres{conn: conn, types: map[uint32]sink.Column{}}
 			if err := p.begin(ctx); err != nil {
 				p.close()
 				return nil, err
@@ -71,7 +72,7 @@ func (p *postgres) begin(ctx context.Context) error {
 	types, err := queryRows(ctx, p, `SELECT oid, typname FROM pg_catalog.pg_type WHERE typtype = 'b' AND typcategory <> 'A'`)
 	for _, t := range types {
 		if oid, err := strconv.ParseUint(t[0], 10, 32); err == nil {
-			p.kinds[uint32(oid)] = sink.SQLKind(t[1])
+			p.types[uint32(oid)] = sink.Column{Kind: sink.SQLKind(t[1]), Collation: collation.PostgresType(t[1])}
 		}
 	}
 	return err
@@ -85,7 +86,11 @@ func (p *postgres) quote(name string) string { return `"` + strings.ReplaceAll(n
 
 // describe only prepares the query, so it needs no right to read the other columns.
 func (p *postgres) describe(ctx context.Context, table string) ([]sink.Column, error) {
-	statement, err := p.conn.Prepare(ctx, "", "SELECT * FROM "+table, nil)
+	return p.columnsOf(ctx, "SELECT * FROM "+table)
+}
+
+func (p *postgres) columnsOf(ctx context.Context, query string) ([]sink.Column, error) {
+	statement, err := p.conn.Prepare(ctx, "", query, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +100,8 @@ func (p *postgres) describe(ctx context.Context, table string) ([]sink.Column, e
 func (p *postgres) columns(fields []pgconn.FieldDescription) []sink.Column {
 	columns := make([]sink.Column, len(fields))
 	for i, f := range fields {
-		columns[i] = sink.Column{Name: f.Name, Kind: cmp.Or(p.kinds[f.DataTypeOID], sink.Text)}
+		columns[i] = cmp.Or(p.types[f.DataTypeOID], sink.Column{Kind: sink.Text})
+		columns[i].Name = f.Name
 	}
 	return columns
 }

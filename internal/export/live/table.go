@@ -2,7 +2,6 @@ package live
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -19,9 +18,9 @@ type tableName struct {
 
 func (t tableName) String() string { return t.schema + "." + t.name }
 
-// selectKeys returns a query for just the key's columns, and those columns.
+// selectKeys returns a query for just the key's columns, and their positions in its result.
 // Every name in it comes from the database's catalog, and is quoted.
-func selectKeys(ctx context.Context, s session, out *sink.Sink) (string, []sink.Column, error) {
+func selectKeys(ctx context.Context, s session, out *sink.Sink) (string, []int, error) {
 	all, err := s.tables(ctx)
 	if err != nil {
 		return "", nil, err
@@ -40,12 +39,11 @@ func selectKeys(ctx context.Context, s session, out *sink.Sink) (string, []sink.
 	if err != nil {
 		return "", nil, fmt.Errorf("table %s: %w", t, err)
 	}
-	var chosen []sink.Column
 	var list []string
-	for _, at := range picks {
-		chosen, list = append(chosen, columns[at]), append(list, s.quote(columns[at].Name))
+	for i, at := range picks {
+		picks[i], list = i, append(list, s.quote(columns[at].Name))
 	}
-	return "SELECT " + strings.Join(list, ", ") + " FROM " + from, chosen, nil
+	return "SELECT " + strings.Join(list, ", ") + " FROM " + from, picks, nil
 }
 
 // findTable prefers an exact name to one in another letter case, and a table that
@@ -96,6 +94,18 @@ func queryRows(ctx context.Context, s session, query string) (rows [][]string, e
 	return rows, err
 }
 
+// queryRow is queryRows for a query that has one row.
+func queryRow(ctx context.Context, s session, query string) ([]string, error) {
+	rows, err := queryRows(ctx, s, query)
+	if err != nil {
+		return nil, err
+	}
+	if len(rows) != 1 {
+		return nil, fmt.Errorf("the database gave %d rows for a query that has one", len(rows))
+	}
+	return rows[0], nil
+}
+
 // queryTables runs a query for the schema, the name and 1 if the name alone finds the table.
 func queryTables(ctx context.Context, s session, query string) (tables []tableName, err error) {
 	rows, err := queryRows(ctx, s, query)
@@ -115,14 +125,11 @@ func (c *clock) began() (time.Time, bool) { return c.at, c.known }
 
 // set runs a query for the seconds since 1970, and 1 if the data is no older than that.
 func (c *clock) set(ctx context.Context, s session, query string) error {
-	rows, err := queryRows(ctx, s, query)
+	row, err := queryRow(ctx, s, query)
 	if err != nil {
 		return err
 	}
-	if len(rows) != 1 {
-		return errors.New("the database did not tell its time")
-	}
-	seconds, err := strconv.ParseFloat(rows[0][0], 64)
-	c.at, c.known = time.UnixMilli(int64(seconds*1000)), rows[0][1] == "1"
+	seconds, err := strconv.ParseFloat(row[0], 64)
+	c.at, c.known = time.UnixMilli(int64(seconds*1000)), row[1] == "1"
 	return err
 }

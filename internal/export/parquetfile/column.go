@@ -25,12 +25,15 @@ func logical(t parquet.Type) format.LogicalTypeValue {
 
 // kindOf returns Null for a type that has no one spelling as a key.
 func kindOf(t parquet.Type) sink.Kind {
-	switch logical(t).(type) {
+	switch l := logical(t).(type) {
 	case *format.StringType, *format.EnumType, *format.JsonType, *format.DateType, *format.NullType:
 		return sink.Text
 	case *format.UUIDType:
 		return sink.RawUUID
 	case *format.DecimalType:
+		if l.Scale == 0 {
+			return sink.Integer
+		}
 		return sink.Decimal
 	case *format.Float16Type:
 		return sink.Float
@@ -53,14 +56,15 @@ func kindOf(t parquet.Type) sink.Kind {
 
 // column reads one column's values, a page at a time.
 type column struct {
-	kind    sink.Kind
-	logical format.LogicalTypeValue
-	pages   parquet.Pages
-	page    parquet.Page
-	values  parquet.ValueReader
-	batch   [1024]parquet.Value
-	unread  []parquet.Value
-	text    []byte
+	kind      sink.Kind
+	logical   format.LogicalTypeValue
+	isDecimal bool
+	pages     parquet.Pages
+	page      parquet.Page
+	values    parquet.ValueReader
+	batch     [1024]parquet.Value
+	unread    []parquet.Value
+	text      []byte
 }
 
 func openColumn(leaf *parquet.Column, c sink.Column) (*column, error) {
@@ -71,6 +75,7 @@ func openColumn(leaf *parquet.Column, c sink.Column) (*column, error) {
 		return nil, fmt.Errorf("column %q has the type %s, which has no one spelling; export it as an integer or a string", c.Name, leaf.Type())
 	}
 	r := &column{kind: c.Kind, logical: logical(leaf.Type())}
+	_, r.isDecimal = r.logical.(*format.DecimalType)
 	return r, guarded(func() error {
 		r.pages = leaf.Pages()
 		return nil
@@ -116,7 +121,7 @@ func (c *column) next(cell *sink.Cell) error {
 	switch cell.Kind = c.kind; {
 	case v.IsNull():
 		cell.Kind = sink.Null
-	case c.kind == sink.Decimal:
+	case c.isDecimal:
 		cell.Text = c.decimal(v)
 	case v.Kind() == parquet.ByteArray || v.Kind() == parquet.FixedLenByteArray:
 		cell.Text = v.ByteArray()

@@ -16,7 +16,8 @@ type Declaration struct {
 	// Why is for messages: "column sku has the collation utf8mb4_general_ci".
 	Why string
 	// Unfolded names a collation that treats as equal some spellings which text-ci tells apart.
-	// It is "unknown" if the source does not tell its collation, and empty if text-ci will do.
+	// One that was not measured counts as such. It is "unknown" if the source does not tell its
+	// collation, and empty if text-ci will do.
 	Unfolded string
 }
 

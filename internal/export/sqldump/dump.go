@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bloomery-dev/bloomery/internal/export/collation"
 	"github.com/bloomery-dev/bloomery/internal/export/scan"
 	"github.com/bloomery-dev/bloomery/internal/export/sink"
 	"github.com/bloomery-dev/bloomery/internal/lazy"
@@ -34,19 +35,21 @@ func Detect(sample []byte) bool { return opening().Match(sample) || banner().Mat
 
 type dump struct {
 	lexer
-	out      *sink.Sink
-	database string
-	tables   catalog
-	domains  map[[3]string]sink.Kind // by database, schema and name
-	frame    frame
-	last     *insert // the INSERT that came right before
+	out        *sink.Sink
+	database   string
+	tables     catalog
+	domains    map[objectName]postgresType
+	collations map[objectName]collation.Collation
+	frame      frame
+	last       *insert // the INSERT that came right before
 }
 
 // Read passes the keys of one table to out. format is empty if the dump must show it. The
 // result is the time that the dump states, if any. allowNoTrailer accepts a dump that has
 // neither a header nor a trailer, and so cannot show that it is whole.
 func Read(in *scan.Scanner, out *sink.Sink, format string, allowNoTrailer bool) (time.Time, error) {
-	d := &dump{lexer: lexer{in: in}, out: out, tables: catalog{want: out.Table}, domains: map[[3]string]sink.Kind{}}
+	d := &dump{lexer: lexer{in: in}, out: out, tables: catalog{want: out.Table}}
+	d.domains, d.collations = map[objectName]postgresType{}, map[objectName]collation.Collation{}
 	d.comment = d.onComment
 	d.settle(format)
 	d.mark()

@@ -46,7 +46,7 @@ func simple(c *sink.Cell, declared sink.Kind, text []byte) bool {
 	}
 	switch {
 	case len(text) > 1 && text[0] == '\'' && bytes.IndexByte(text[1:], '\'') == len(text)-2:
-		c.Text, c.Kind = append(c.Text[:0], text[1:len(text)-1]...), stringKind(declared)
+		c.Text, c.Kind = append(c.Text[:0], text[1:len(text)-1]...), declared
 	case sink.IsInteger(text):
 		c.Text, c.Kind = append(c.Text[:0], text...), sink.Integer
 	case bytes.HasPrefix(text, []byte("0x")):
@@ -55,14 +55,6 @@ func simple(c *sink.Cell, declared sink.Kind, text []byte) bool {
 		return false
 	}
 	return true
-}
-
-// stringKind is the kind of a quoted value in a column of the declared kind.
-func stringKind(declared sink.Kind) sink.Kind {
-	if declared == sink.Integer { // SQLite keeps any text there
-		return sink.Text
-	}
-	return declared
 }
 
 // skipValue consumes a value of any length and what ends it. It reports whether another follows.

@@ -3,14 +3,15 @@ package sqldump
 import (
 	"errors"
 	"slices"
-	"strings"
 
-	"github.com/bloomery-dev/bloomery/internal/export/collation"
 	"github.com/bloomery-dev/bloomery/internal/export/sink"
 )
 
 // maxColumns is the most that any of the databases allows in a table.
 const maxColumns = 32767
+
+// maxConstraints is how many constraints of a table are searched for its keys.
+const maxConstraints = 256
 
 var errWide = errors.New("the table has more columns than any database allows, so the dump is damaged; dump again")
 
@@ -48,47 +49,55 @@ func (d *dump) create() {
 	if d.is("TRIGGER") {
 		d.finish(d.format != Postgres)
 	}
-	if d.accept("DOMAIN") {
-		d.domain()
+	switch {
+	case d.accept("DOMAIN"):
+		d.createDomain()
+	case d.accept("COLLATION"):
+		d.createCollation()
+	case d.accept("TABLE"):
+		d.createTable()
 	}
-	if !d.accept("TABLE") {
-		return
-	}
+}
+
+// createTable reads from the word after CREATE TABLE.
+func (d *dump) createTable() {
 	if d.accept("IF") && d.accept("NOT") {
 		d.accept("EXISTS")
 	}
 	t := d.table()
-	t.columns, t.generated = nil, nil
-	var collated []bool
-	if d.is("(") {
-		collated = d.columns(t)
-	}
+	names, body := d.columns()
+	var parents []*table
 	for d.kind != tokenEOF && !d.is(";") {
 		switch {
 		case d.accept("INHERITS"):
-			d.inherits(t)
+			for d.accept("(") || d.accept(",") {
+				parents = append(parents, d.table())
+			}
 		case d.accept("PARTITION"):
 			if d.accept("OF") {
-				parent := d.table()
-				parent.adopt(t)
-				t.columns, t.generated = parent.columns, parent.generated
+				parents = append(parents, d.table())
 			} else if d.format != MySQL {
 				t.partitioned = true
 			}
-		case d.format == MySQL && (d.accept("CHARSET") || d.accept("COLLATE")) && d.accept("="):
-			for i, own := range collated[:min(len(collated), len(t.columns))] {
-				if c := &t.columns[i]; !own && c.Kind == sink.Text {
-					c.Collation = collation.MySQL(string(d.text.Text))
-				}
-			}
 		default:
+			body.options = d.appendWord(body.options)
 			d.next()
 		}
 	}
+	t.columns, t.generated = nil, nil
+	for i, def := range body.columns {
+		c := d.column(def, body)
+		c.Name = names[i]
+		t.columns = append(t.columns, c)
+		t.generated = append(t.generated, d.format != Postgres && d.format != MySQL && slices.Contains(def.words[1:], "as"))
+	}
+	if parents != nil {
+		t.inherit(parents)
+	}
 }
 
-// columns reads the list of a CREATE TABLE, and reports which columns have their own collation.
-func (d *dump) columns(t *table) (collated []bool) {
+// columns reads the list of a CREATE TABLE, if it has one, and returns the columns' names as they are spelled.
+func (d *dump) columns() (names []string, body tableBody) {
 	constraints := []string{"CONSTRAINT", "PRIMARY", "UNIQUE", "CHECK", "FOREIGN"}
 	switch d.format {
 	case MySQL:
@@ -100,41 +109,20 @@ func (d *dump) columns(t *table) (collated []bool) {
 		d.next()
 		isColumn := d.isName() && !slices.ContainsFunc(constraints, d.is)
 		name := string(d.text.Text)
-		words := d.definition()
-		if !isColumn || words == nil {
-			continue
-		}
-		if len(t.columns) == maxColumns {
+		switch def := d.definition(); {
+		case len(names) == maxColumns && isColumn:
 			d.fail(errWide)
-		}
-		t.columns = append(t.columns, sink.Column{Name: name, Kind: d.kindOf(words[1:]), Collation: d.collationOf(words[1:])})
-		t.generated = append(t.generated, d.format != Postgres && d.format != MySQL && slices.Contains(words[1:], "as"))
-		collated = append(collated, slices.Contains(words[1:], "collate"))
-	}
-	return collated
-}
-
-// definition reads one item of a list, and returns its first tokens outside parentheses in lower case.
-func (d *dump) definition() (words []string) {
-	for depth := 0; d.kind != tokenEOF; d.next() {
-		switch {
-		case depth == 0 && (d.is(",") || d.is(")") || d.is(";")):
-			return words
-		case d.is("(") || d.is("[") && d.format != SQLite:
-			if depth++; depth == 1 && d.is("[") {
-				words = append(words[:min(len(words), 1)], "array")
-			}
-		case d.is(")") || d.is("]"):
-			depth--
-		case depth == 0 && len(words) < 64 && (d.kind != tokenString || words == nil):
-			words = append(words, strings.ToLower(string(d.text.Text)))
+		case def.words != nil && isColumn:
+			names, body.columns = append(names, name), append(body.columns, def)
+		case len(body.constraints) < maxConstraints:
+			body.constraints = append(body.constraints, def)
 		}
 	}
-	return words
+	return names, body
 }
 
-// inherits reads a list of parents, whose columns come before the table's own.
-func (d *dump) inherits(t *table) {
+// inherit makes t a child of parents, whose columns come before its own.
+func (t *table) inherit(parents []*table) {
 	var columns []sink.Column
 	merge := func(more []sink.Column) {
 		for _, c := range more {
@@ -143,8 +131,7 @@ func (d *dump) inherits(t *table) {
 			}
 		}
 	}
-	for d.accept("(") || d.accept(",") {
-		parent := d.table()
+	for _, parent := range parents {
 		parent.adopt(t)
 		merge(parent.columns)
 	}

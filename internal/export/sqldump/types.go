@@ -7,42 +7,91 @@ import (
 	"github.com/bloomery-dev/bloomery/internal/export/sink"
 )
 
-// collationOf reads the words that follow a column's name.
-func (d *dump) collationOf(words []string) collation.Collation {
-	i := slices.Index(words, "collate") + 1
-	switch {
-	case i == 0 || i == len(words) || d.format == Postgres:
-		return collation.Collation{}
-	case d.format == SQLite:
-		return collation.SQLite(words[i])
-	}
-	return collation.MySQL(words[i])
+// tableBody is what a CREATE TABLE says that bears on its columns' types.
+type tableBody struct {
+	columns, constraints []definition
+	options              words // what follows the list
 }
 
-// kindOf reads the words that follow a column's name.
-func (d *dump) kindOf(words []string) sink.Kind {
-	if len(words) > 2 && words[1] == "." {
-		if kind, ok := d.domains[[3]string{d.database, words[0], words[2]}]; ok {
-			return kind
+// column returns the kind and the collation of one of the body's columns.
+func (d *dump) column(def definition, body tableBody) sink.Column {
+	switch d.format {
+	case Postgres:
+		return d.postgresType(def.words[1:]).column()
+	case MySQL:
+		return mysqlColumn(def, body.options)
+	}
+	c := sqliteColumn(def, body)
+	// A dump that has not shown its database yet may be SQLite's, and so promises no more than that.
+	if kind := sink.SQLKind(def.words.at(1)); d.format == "" && kind != sink.Integer && kind != sink.UUID {
+		c.Kind = kind
+	}
+	return c
+}
+
+func mysqlColumn(def definition, options words) sink.Column {
+	c := sink.Column{Kind: sink.SQLKind(def.words.at(1))}
+	switch {
+	case def.words.at(1) == "bit":
+		c.Kind = sink.Bytes
+	case c.Kind == sink.Decimal && (def.argsAt != 2 || len(def.args) == 1 || def.args.at(2) == "0"):
+		c.Kind = sink.Integer
+	case c.Kind == sink.Text:
+		c.Collation = mysqlCollation(def.words[1:], options)
+	}
+	return c
+}
+
+// mysqlCollation takes the column's collation or else its character set's, and failing both the table's.
+func mysqlCollation(column, table words) collation.Collation {
+	for _, w := range []words{column, table} {
+		if name := w.after("collate"); name != nil {
+			return collation.MySQL(name.at(0))
 		}
-		words = words[2:]
+		if charset := slices.Concat(w.after("charset"), w.after("character", "set")); charset != nil {
+			return collation.MySQLDefault(charset[0])
+		}
 	}
-	words = append(words, "", "")
-	kind := sink.SQLKind(words[0])
-	switch {
-	case d.format == SQLite && kind != sink.Float && kind != sink.Integer:
-		return sink.Text // each value has its own type, which its literal shows
-	case d.format == Postgres && (words[0] == "character" || words[0] == "char") && words[1] != "varying":
-		return sink.Padded
-	case d.format == MySQL && words[0] == "bit":
-		return sink.Bytes
-	}
-	return kind
+	return collation.Unknown("the dump leaves out the table's options")
 }
 
-// domain reads from the word after PostgreSQL's CREATE DOMAIN.
-func (d *dump) domain() {
-	if words := d.definition(); len(words) > 4 && words[1] == "." && words[3] == "as" {
-		d.domains[[3]string{d.database, words[0], words[2]}] = d.kindOf(words[4:])
+// sqliteColumn promises integers only where SQLite enforces them. Elsewhere each value has a type
+// of its own, which its literal shows.
+func sqliteColumn(def definition, body tableBody) sink.Column {
+	c := sink.Column{Kind: sink.SQLKind(def.words.at(1))}
+	switch {
+	case c.Kind == sink.Integer && (slices.Contains(body.options, "strict") || isRowid(def, body)):
+		return c
+	case c.Kind == sink.Integer:
+		c.Kind = sink.String
+	case c.Kind != sink.Float:
+		c.Kind = sink.Text
 	}
+	names := []words{def.words[1:].after("collate")}
+	for _, key := range body.constraints {
+		if key.words.after("primary", "key") != nil || key.words.after("unique") != nil {
+			names = append(names, key.args.after(def.words[0], "collate"))
+		}
+	}
+	for _, name := range names {
+		if name != nil && c.Collation == (collation.Collation{}) {
+			c.Collation = collation.SQLite(name.at(0))
+		}
+	}
+	return c
+}
+
+// isRowid reports whether a column is the table's whole primary key, and its type is just INTEGER.
+// SQLite makes an exception of a column that itself says PRIMARY KEY DESC.
+func isRowid(def definition, body tableBody) bool {
+	afterType := []string{"", "constraint", "primary", "not", "null", "unique", "check", "default", "collate", "references"}
+	if def.words.at(1) != "integer" || def.argsAt == 2 || !slices.Contains(afterType, def.words.at(2)) || slices.Contains(body.options, "without") {
+		return false
+	}
+	if order := def.words[1:].after("primary", "key"); order != nil {
+		return order.at(0) != "desc"
+	}
+	return slices.ContainsFunc(body.constraints, func(key definition) bool {
+		return key.words.after("primary", "key") != nil && key.args.at(0) == def.words[0] && !slices.Contains(key.args, ",")
+	})
 }

@@ -56,7 +56,7 @@ func (d *dump) term(declared sink.Kind, depth int) sink.Cell {
 	if d.accept("-") {
 		sign = "-"
 	}
-	v := sink.Cell{Text: append([]byte(sign), d.text.Text...), Kind: stringKind(declared)}
+	v := sink.Cell{Text: append([]byte(sign), d.text.Text...), Kind: declared}
 	if d.text.Overflowed() {
 		d.failLocated(d.out.TooLong(d.in.Line))
 	}
