@@ -81,6 +81,7 @@ func TestTables(t *testing.T) {
 		{name: "data above a name", text: "1,a\n2,id\n3,b\n", flags: "--column id", refusal: "no column"},
 		{name: "sep line", text: "sep=:\na:b\n1:2\n", flags: "--column b", keys: keys("2")},
 		{name: "spaces after commas", text: "a, b\n1, \"x, y\"\n2, z\n", flags: "--column b", keys: keys("x, y", "z")},
+		{name: "CR in a key of mysql -B", text: "id\tk\n1\ta\r\n2\tb\n", flags: "--column k", refusal: "carriage return", fix: "--format mysql-batch", keys: keys("a\r", "b")},
 		{name: "CR CR LF", text: "a,b\r\r\n1,x\r\r\n2,\"y\"\r\r\n", flags: "--column b", keys: keys("x", "y")},
 		{name: "psql footer", text: "a|b\n1|x\n2|y\n(2 rows)\n", flags: "--column b", keys: keys("x", "y")},
 		{name: "psql footer, one column", text: "a\n(1 row)\nx\n(2 Zeilen)\n", flags: "--column a", keys: keys("(1 row)", "x")},

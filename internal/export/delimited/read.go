@@ -170,7 +170,7 @@ func (p *parser) verdict(out *sink.Sink, bareLF bool) error {
 		return out.Errorf(p.quotedKey, "the key is in quotes, which may be CSV's or its own; give --format csv to remove them, or --format raw, pg-copy or mysql-batch to keep them")
 	case p.escapedKey > 0 && (mayEscape || p.escapes == likely && p.badEscape):
 		return out.Errorf(p.escapedKey, "the key has a backslash, which may be an escape or its own; give --format pg-copy, mysql-batch or mysql-outfile if one of those wrote the file, or --format %s to keep it", plain)
-	case p.crKey > 0 && bareLF && mayEscape && p.goodEscape && p.quotes < likely:
+	case p.crKey > 0 && bareLF && mayEscape && p.quotes < likely:
 		return out.Errorf(p.crKey, "the key ends in a carriage return, which may be its own or the line's; give --format mysql-batch to keep it, or --format %s to drop it", plain)
 	}
 	return nil
