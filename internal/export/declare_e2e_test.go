@@ -3,6 +3,7 @@
 package export_test
 
 import (
+	"os/exec"
 	"strings"
 	"testing"
 	"time"
@@ -70,16 +71,18 @@ func TestE2EPostgresDeclares(t *testing.T) {
 		CREATE COLLATION digits (provider = icu, deterministic = false, locale = 'und-u-kn-true');
 		CREATE COLLATION sorted (provider = icu, locale = 'und-u-ks-level2');
 		CREATE DOMAIN email AS citext CHECK (VALUE <> ''); CREATE DOMAIN work_email AS email;
-		CREATE DOMAIN sku AS varchar(9) COLLATE other."No case"; CREATE DOMAIN ref AS bigint;
+		CREATE DOMAIN sku AS varchar(9) COLLATE other."No case"; CREATE DOMAIN ref AS bigint; CREATE TYPE mood AS ENUM ('a');
 		CREATE TABLE t (id ref, u uuid, n numeric(20,0), raw bytea, plain text, mail work_email, sku sku, own sku COLLATE "C", code char(4),
-			ci text NOT NULL DEFAULT 'a' COLLATE other."No case", numbered text COLLATE digits, sorted text COLLATE sorted);
-		INSERT INTO t VALUES (1, gen_random_uuid(), 'NaN', 'a', 'a', 'a', 'a', 'a', 'a', 'a', 'a', 'a');
+			ci text NOT NULL DEFAULT 'a' COLLATE other."No case", numbered text COLLATE digits, sorted text COLLATE sorted, mood mood);
+		INSERT INTO t VALUES (1, gen_random_uuid(), 'NaN', 'a', 'a', 'a', 'a', 'a', 'a', 'a', 'a', 'a', 'a');
 		CREATE USER limited PASSWORD 'pw'; GRANT SELECT (sku) ON t TO limited`)
 	checkDeclarations(t, db, db.Output(t, "pg_dump"), map[string]string{
 		"id": "integer", "u": "uuid", "n": "", "raw": "", "plain": "", "mail": "text-ci", "sku": "text-ci", "own": "", "code": "text-ci",
-		"ci": "text-ci", "numbered": "text-ci digits", "sorted": "", "id,plain": "", "ci,id": "text-ci", "code,id": "text-ci character(n)",
+		"ci": "text-ci", "numbered": "text-ci digits", "sorted": "", "mood": "", "id,plain": "", "ci,id": "text-ci", "code,id": "text-ci character(n)",
 	})
-	readBytes(t, db.Output(t, "pg_dump", "-t", "t"), "--column", "ci").wantDeclared(t, "text-ci unknown")
+	for columns, want := range map[string]string{"ci": "text-ci unknown", "mail": "text-ci unknown", "u": "uuid"} {
+		readBytes(t, db.Output(t, "pg_dump", "-t", "t"), "--column", columns).wantDeclared(t, want)
+	}
 	read(t, "postgres://limited:pw@"+db.Addr+"/shop", "--table", "t", "--column", "sku").wantDeclared(t, "text-ci")
 	checkQueries(t, db, map[string]string{
 		"SELECT lower(ci) FROM t -- a comment": "text-ci",
@@ -88,4 +91,20 @@ func TestE2EPostgresDeclares(t *testing.T) {
 		"SHOW server_version":                  "text-ci unknown",
 	})
 	checkRunsOnce(t, db, "SELECT ci, pg_sleep(2) FROM t")
+}
+
+// A column is declared an integer if, and only if, SQLite refuses to put text in it.
+func TestE2ESQLiteDeclares(t *testing.T) {
+	t.Parallel()
+	for schema, want := range sqliteSchemas {
+		if strings.Contains(schema, "LOCALIZED") { // only Android has that collation
+			continue
+		}
+		create := "CREATE TABLE t " + schema + ";"
+		readBytes(t, dbtest.SQLite(t, create+"INSERT INTO t VALUES (1, 2);\n.dump\n"), "--column", "k").wantDeclared(t, want)
+		out, err := exec.CommandContext(t.Context(), dbtest.Find(t, "sqlite3"), ":memory:", create+"INSERT INTO t VALUES ('a', 2)").CombinedOutput()
+		if (err != nil) != (want == "integer") {
+			t.Errorf("%s declares %q, and inserting text gives %v %s", schema, want, err, out)
+		}
+	}
 }

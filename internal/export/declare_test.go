@@ -87,32 +87,35 @@ func TestPostgresDumpDeclares(t *testing.T) {
 			CREATE COLLATION s.ruled (provider = icu, deterministic = false, locale = 'und', rules = '&a = b');
 			CREATE COLLATION s.base (provider = icu, deterministic = false, locale = 'und-u-ks-level1');
 			CREATE TABLE t (a text COLLATE s.old, b text COLLATE s.ruled, c text COLLATE s.missing, d s.missing, e text COLLATE s.base)`, "'a','b','c','d','e'",
-			map[string]string{"e": "text-ci base", "a": "text-ci", "b": "text-ci ruled", "c": "text-ci unknown", "d": ""}},
+			map[string]string{"e": "text-ci base", "a": "text-ci", "b": "text-ci ruled", "c": "text-ci unknown", "d": "text-ci unknown"}},
 	} {
 		d.check(t, "-- PostgreSQL database dump\n", "-- PostgreSQL database dump complete\n")
 	}
 }
 
+// sqliteSchemas has what the column k of each table declares.
+var sqliteSchemas = map[string]string{
+	"(k INTEGER PRIMARY KEY AUTOINCREMENT, b)":                  "integer",
+	`("k" integer NOT NULL, b, CONSTRAINT p PRIMARY KEY ([k]))`: "integer",
+	"(k INT, b ANY) STRICT":                                     "integer",
+	"(k ANY, b ANY) STRICT":                                     "",
+	"(k INTEGER, b INTEGER PRIMARY KEY)":                        "",
+	"(k INT PRIMARY KEY, b)":                                    "",
+	"(k INTEGER(9) PRIMARY KEY, b)":                             "",
+	"(k INTEGER UNSIGNED PRIMARY KEY, b)":                       "",
+	"(k INTEGER PRIMARY KEY DESC, b)":                           "",
+	"(k INTEGER PRIMARY KEY, b) WITHOUT ROWID":                  "",
+	"(k INTEGER, b, PRIMARY KEY (k, b))":                        "",
+	"(k UUID, b)":                                               "",
+	"(k TEXT COLLATE BINARY, b COLLATE NOCASE)":                 "",
+	"(k TEXT COLLATE NOCASE, b)":                                "text-ci",
+	"(k VARCHAR(9) COLLATE 'rtrim', b)":                         "text-ci",
+	"(k, b, UNIQUE (b, k COLLATE NOCASE))":                      "text-ci",
+	"(k TEXT COLLATE LOCALIZED, b)":                             "text-ci LOCALIZED",
+}
+
 func TestSQLiteDumpDeclares(t *testing.T) {
-	for schema, want := range map[string]string{
-		"(k INTEGER PRIMARY KEY AUTOINCREMENT, b)":                  "integer",
-		`("k" integer NOT NULL, b, CONSTRAINT p PRIMARY KEY ([k]))`: "integer",
-		"(k INT, b ANY) STRICT":                                     "integer",
-		"(k ANY, b ANY) STRICT":                                     "",
-		"(k INTEGER, b INTEGER PRIMARY KEY)":                        "",
-		"(k INT PRIMARY KEY, b)":                                    "",
-		"(k INTEGER(9) PRIMARY KEY, b)":                             "",
-		"(k INTEGER UNSIGNED PRIMARY KEY, b)":                       "",
-		"(k INTEGER PRIMARY KEY DESC, b)":                           "",
-		"(k INTEGER PRIMARY KEY, b) WITHOUT ROWID":                  "",
-		"(k INTEGER, b, PRIMARY KEY (k, b))":                        "",
-		"(k UUID, b)":                                               "",
-		"(k TEXT COLLATE BINARY, b COLLATE NOCASE)":                 "",
-		"(k TEXT COLLATE NOCASE, b)":                                "text-ci",
-		"(k VARCHAR(9) COLLATE 'rtrim', b)":                         "text-ci",
-		"(k, b, UNIQUE (b, k COLLATE NOCASE))":                      "text-ci",
-		"(k TEXT COLLATE LOCALIZED, b)":                             "text-ci LOCALIZED",
-	} {
+	for schema, want := range sqliteSchemas {
 		// Python's iterdump writes no PRAGMA, so nothing shows that its dump is SQLite's.
 		for _, header := range []string{"PRAGMA foreign_keys=OFF;\nBEGIN TRANSACTION;\n", "BEGIN TRANSACTION;\n"} {
 			t.Run(schema, func(t *testing.T) {

@@ -38,7 +38,7 @@ type dump struct {
 	out        *sink.Sink
 	database   string
 	tables     catalog
-	domains    map[objectName]postgresType
+	types      map[objectName]postgresType
 	collations map[objectName]collation.Collation
 	frame      frame
 	last       *insert // the INSERT that came right before
@@ -49,7 +49,7 @@ type dump struct {
 // neither a header nor a trailer, and so cannot show that it is whole.
 func Read(in *scan.Scanner, out *sink.Sink, format string, allowNoTrailer bool) (time.Time, error) {
 	d := &dump{lexer: lexer{in: in}, out: out, tables: catalog{want: out.Table}}
-	d.domains, d.collations = map[objectName]postgresType{}, map[objectName]collation.Collation{}
+	d.types, d.collations = map[objectName]postgresType{}, map[objectName]collation.Collation{}
 	d.comment = d.onComment
 	d.settle(format)
 	d.mark()

@@ -7,8 +7,13 @@ import (
 	"github.com/bloomery-dev/bloomery/internal/export/sink"
 )
 
-// objectName is the name of a PostgreSQL domain or collation.
+// objectName is the name of a PostgreSQL type or collation.
 type objectName struct{ database, schema, name string }
+
+func (n objectName) String() string { return n.schema + "." + n.name }
+
+// isCustom reports whether the object is not built in. pg_dump -t leaves out the definitions of those.
+func (n objectName) isCustom() bool { return n.schema != "" && n.schema != "pg_catalog" }
 
 // objectName reads a name, with or without its schema, and returns the words that follow it.
 func (d *dump) objectName(w words) (objectName, words) {
@@ -31,11 +36,14 @@ func (t postgresType) column() sink.Column {
 // postgresType reads a type or a domain, and what follows it.
 func (d *dump) postgresType(w words) postgresType {
 	name, rest := d.objectName(w)
-	t, isDomain := d.domains[name]
-	if !isDomain {
+	t, defined := d.types[name]
+	if !defined {
 		t.name = name.name
 		if (t.name == "character" || t.name == "char") && rest.at(0) != "varying" {
 			t.name = "bpchar"
+		}
+		if name.isCustom() && sink.SQLKind(t.name) == sink.String {
+			t.collation = collation.Unknown("the dump does not define its type " + name.String())
 		}
 	}
 	if own := rest.after("collate"); own != nil {
@@ -48,16 +56,16 @@ func (d *dump) postgresType(w words) postgresType {
 func (d *dump) postgresCollation(w words) collation.Collation {
 	name, _ := d.objectName(w)
 	c, defined := d.collations[name]
-	if !defined && name.schema != "" && name.schema != "pg_catalog" {
-		return collation.Unknown("the dump does not define " + name.schema + "." + name.name)
+	if !defined && name.isCustom() {
+		return collation.Unknown("the dump does not define " + name.String())
 	}
 	return c
 }
 
-// createDomain reads from the word after CREATE DOMAIN.
-func (d *dump) createDomain() {
+// createType reads from the word after CREATE DOMAIN or CREATE TYPE.
+func (d *dump) createType() {
 	if name, rest := d.objectName(d.definition().words); rest.at(0) == "as" {
-		d.domains[name] = d.postgresType(rest[1:])
+		d.types[name] = d.postgresType(rest[1:])
 	}
 }
 

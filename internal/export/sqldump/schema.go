@@ -50,8 +50,8 @@ func (d *dump) create() {
 		d.finish(d.format != Postgres)
 	}
 	switch {
-	case d.accept("DOMAIN"):
-		d.createDomain()
+	case d.accept("DOMAIN") || d.accept("TYPE"):
+		d.createType()
 	case d.accept("COLLATION"):
 		d.createCollation()
 	case d.accept("TABLE"):

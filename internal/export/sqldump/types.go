@@ -48,7 +48,7 @@ func mysqlCollation(column, table words) collation.Collation {
 		if name := w.after("collate"); name != nil {
 			return collation.MySQL(name.at(0))
 		}
-		if charset := slices.Concat(w.after("charset"), w.after("character", "set")); charset != nil {
+		if charset := slices.Concat(w.after("charset"), w.after("character", "set")); len(charset) > 0 {
 			return collation.MySQLDefault(charset[0])
 		}
 	}
