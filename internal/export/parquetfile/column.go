@@ -57,8 +57,10 @@ func kindOf(t parquet.Type) sink.Kind {
 // column reads one column's values, a page at a time.
 type column struct {
 	kind      sink.Kind
+	physical  parquet.Kind
 	logical   format.LogicalTypeValue
 	isDecimal bool
+	optional  bool
 	pages     parquet.Pages
 	page      parquet.Page
 	values    parquet.ValueReader
@@ -74,7 +76,7 @@ func openColumn(leaf *parquet.Column, c sink.Column) (*column, error) {
 	case c.Kind == sink.Null || c.Kind == sink.Float:
 		return nil, fmt.Errorf("column %q has the type %s, which has no one spelling; export it as an integer or a string", c.Name, leaf.Type())
 	}
-	r := &column{kind: c.Kind, logical: logical(leaf.Type())}
+	r := &column{kind: c.Kind, physical: leaf.Type().Kind(), optional: leaf.MaxDefinitionLevel() > 0, logical: logical(leaf.Type())}
 	_, r.isDecimal = r.logical.(*format.DecimalType)
 	return r, guarded(func() error {
 		r.pages = leaf.Pages()
@@ -119,11 +121,11 @@ func (c *column) next(cell *sink.Cell) error {
 	v := &c.unread[0]
 	c.unread = c.unread[1:]
 	switch cell.Kind = c.kind; {
-	case v.IsNull():
+	case c.optional && v.IsNull():
 		cell.Kind = sink.Null
 	case c.isDecimal:
 		cell.Text = c.decimal(v)
-	case v.Kind() == parquet.ByteArray || v.Kind() == parquet.FixedLenByteArray:
+	case c.physical == parquet.ByteArray || c.physical == parquet.FixedLenByteArray:
 		cell.Text = v.ByteArray()
 	default:
 		c.text = c.appendNumber(c.text[:0], v)
@@ -134,20 +136,20 @@ func (c *column) next(cell *sink.Cell) error {
 
 func (c *column) appendNumber(dst []byte, v *parquet.Value) []byte {
 	n := v.Int64()
-	if v.Kind() == parquet.Int32 {
+	if c.physical == parquet.Int32 {
 		n = int64(v.Int32())
 	}
 	switch l := c.logical.(type) {
 	case *format.DateType:
 		return time.Unix(n*24*60*60, 0).UTC().AppendFormat(dst, time.DateOnly)
 	case *format.IntType:
-		if !l.IsSigned && v.Kind() == parquet.Int32 {
+		if !l.IsSigned && c.physical == parquet.Int32 {
 			n = int64(v.Uint32())
 		} else if !l.IsSigned {
 			return strconv.AppendUint(dst, v.Uint64(), 10)
 		}
 	}
-	if v.Kind() == parquet.Boolean {
+	if c.physical == parquet.Boolean {
 		return strconv.AppendBool(dst, v.Boolean())
 	}
 	return strconv.AppendInt(dst, n, 10)
@@ -155,7 +157,7 @@ func (c *column) appendNumber(dst []byte, v *parquet.Value) []byte {
 
 // decimal spells a DECIMAL, whose unscaled value is an integer or big-endian two's complement.
 func (c *column) decimal(v *parquet.Value) []byte {
-	if v.Kind() == parquet.Int32 || v.Kind() == parquet.Int64 {
+	if c.physical == parquet.Int32 || c.physical == parquet.Int64 {
 		c.text = c.appendNumber(c.text[:0], v)
 	} else {
 		raw := v.ByteArray()
