@@ -50,6 +50,7 @@ func parseFlags() *flags {
 	flag.StringVar(&f.json, "json", "", "merge the figures into this `file`")
 	flag.StringVar(&f.render, "render", "", "print the figures of --json in this `form`, markdown or svg, and measure nothing")
 	flag.StringVar(&f.Bloomery, "bloomery", "bin/bloomery", "the `binary` to measure")
+	flag.StringVar(&f.Baseline, "baseline", "", "also compare rebuilds with those of this other `binary` of Bloomery")
 	flag.StringVar(&f.Peer.Addr, "redis", "", "the peer's `HOST:PORT`; only keys that begin with "+load.Prefix+" are used")
 	flag.BoolVar(&f.Peer.Disposable, "redis-disposable", false, "the peer's settings may be changed, and it may be stopped")
 	flag.StringVar(&f.Peer.Restart, "redis-restart", "", "a shell `command` that starts the stopped peer in the background, and returns")

@@ -5,6 +5,7 @@ import (
 
 	"github.com/bloomery-dev/bloomery/filter"
 	"github.com/bloomery-dev/bloomery/internal/export"
+	"github.com/bloomery-dev/bloomery/internal/export/collation"
 	pb "github.com/bloomery-dev/bloomery/proto/bloomery/v1"
 	"github.com/bloomery-dev/bloomery/proto/wire"
 )
@@ -59,12 +60,17 @@ func (c *keyTypeChoice) declare(d export.Declaration) (err error) {
 	if d.Unfolded == "" || c.keyType != filter.TextCI || c.force {
 		return nil
 	}
-	cause := fmt.Sprintf("the collation %s treats some spellings as equal that text-ci tells apart and would call absent", d.Unfolded)
-	if c.first {
-		return fmt.Errorf("%s: convert the column to utf8mb4_unicode_ci; or pass --force if callers vary only the case of ASCII letters, "+
-			"or --key-type text if they spell each key as the export does", cause)
+	const ifExact = "or --key-type text if callers spell each key as the export does"
+	switch unknown := d.Unfolded == collation.UnknownName; {
+	case unknown && c.open:
+		return fmt.Errorf("%s, so the key type cannot be told: pass --key-type text-ci if the column ignores case, %s", d.Why, ifExact)
+	case unknown:
+	case c.first:
+		return fmt.Errorf("%s, so the database finds rows under spellings that text-ci would call absent: "+
+			"change the column, or pass --force if the keys are plain ASCII and vary only in case, %s", d.Why, ifExact)
+	default:
+		c.warnf("%s, so the database finds rows under spellings that this text-ci filter calls absent", d.Why)
 	}
-	c.warnf("%s", cause)
 	return nil
 }
 

@@ -46,8 +46,8 @@ func TestE2EMariaDBDeclares(t *testing.T) {
 		INSERT INTO t VALUES (42, uuid(), '::1', 1, 1, '2026-01-01', 'ab', 'SKU-7', 'a', 'Ü', '张', 'a', 'a', 'a')`)
 	checkDeclarations(t, db, db.Output(t, "mariadb-dump", dbtest.Database), map[string]string{
 		"id": "integer", "u": "uuid", "ip": "", "big": "integer", "price": "", "day": "", "raw": "", "sku": "text-ci", "e": "text-ci",
-		"old": "text-ci latin1_swedish_ci", "zh": "text-ci gbk_chinese_ci", "bin": "text-ci", "exact": "", "uca": "text-ci",
-		"id,big": "", "u,id": "text-ci", "id,sku": "text-ci", "sku,id": "text-ci utf8mb4_general_ci",
+		"old": "text-ci latin1_swedish_ci", "zh": "text-ci gbk_chinese_ci", "bin": "", "exact": "", "uca": "text-ci",
+		"id,big": "", "u,id": "text-ci", "id,sku": "text-ci", "sku,id": "text-ci",
 	})
 	readBytes(t, db.Output(t, "mariadb-dump", "--skip-create-options", dbtest.Database), "--column", "sku").wantDeclared(t, "text-ci unknown")
 	read(t, db.URL, "--table", "t", "--column", "sku", "--verbatim").wantDeclared(t, "text-ci")

@@ -28,7 +28,7 @@ func TestE2EMariaDB(t *testing.T) {
 	checkSchema := func(t *testing.T, source string) {
 		read(t, source, "--table", "shop.log", "--column", "id,code,flags").wantKeys(t, "42:a:0102")
 		read(t, source, "--table", "t", "--column", "twice").wantRefusal(t, "floating-point")
-		for _, c := range [][3]string{{"t", "k", "text-ci"}, {"t", "id", "integer"}, {"t", "uid", "uuid"}, {"log", "code", "text-ci"}} {
+		for _, c := range [][3]string{{"t", "k", "text-ci"}, {"t", "id", "integer"}, {"t", "uid", "uuid"}, {"log", "code", ""}} {
 			read(t, source, "--table", c[0], "--column", c[1]).wantDeclared(t, c[2])
 		}
 	}

@@ -132,7 +132,7 @@ func (q *Query) probe(filters *catalog.Catalog) {
 		q.Generation, unproven = q.filter.Check(q.hashes[:hashed], q.Absent[at:at+hashed])
 		q.Unproven = cmp.Or(q.Unproven, unproven)
 		if wary {
-			q.spareSerialized(at, hashed)
+			q.spareUnexported(at, hashed)
 		}
 		if at += hashed; errors.Is(err, filter.ErrKeyTooLong) {
 			q.Err = invalidKey(uint64(at), err)

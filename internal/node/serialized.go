@@ -2,6 +2,7 @@ package node
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"time"
 
@@ -66,12 +67,16 @@ func (s *serializer) Error() string {
 		"have the client send the bare key, with a string serializer or codec", s.name)
 }
 
-// spareSerialized turns the misses among wrapped keys into unproven "maybe"s.
-// The keys begin at the query's key number at.
-func (q *Query) spareSerialized(at, count int) {
-	for i := at; i < at+count; i++ {
-		if s := serializerOf(q.Keys[i]); s != nil && q.Absent[i] {
-			q.Absent[i], q.Unreadable, q.serializer = false, append(q.Unreadable, uint32(i)), s
+// spareUnexported turns misses into unproven "maybe"s for the keys that an export
+// would not show: wrapped ones, and the empty one, which looks like a NULL in it.
+// They are the query's keys from number at on.
+func (q *Query) spareUnexported(at, count int) {
+	for i, key := range q.Keys[at : at+count] {
+		if len(key) > 0 && serializers[key[0]] == nil || !q.Absent[at+i] {
+			continue
+		}
+		if s := serializerOf(key); s != nil || len(key) == 0 {
+			q.Absent[at+i], q.Unreadable, q.serializer = false, append(q.Unreadable, uint32(at+i)), cmp.Or(s, q.serializer)
 		}
 	}
 }

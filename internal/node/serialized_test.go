@@ -43,8 +43,10 @@ func TestASerializedKeyIsAddedOnlyWhereNoExportIs(t *testing.T) {
 	h.refuses(h.tryAdd("f", "1", javaString), pb.Reason_REASON_INVALID_KEY, "key 2", "string serializer")
 	h.lacks("f", "sku-7;", "id", `"`, "\x80\x04K")
 
+	h.holds("f", "")
+
 	h.make("own", standard, 10, exact)
-	h.lacks("own", javaString)
+	h.lacks("own", javaString, "")
 	h.add("own", javaString)
 	h.holds("own", javaString)
 

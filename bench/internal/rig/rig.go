@@ -20,10 +20,10 @@ import (
 
 // Config describes a run. The command's flags explain its fields.
 type Config struct {
-	Bloomery, Nginx, NginxConf string
-	Peer                       PeerConfig
-	Postgres, MariaDB          string
-	Keep                       string
+	Bloomery, Baseline, Nginx, NginxConf string
+	Peer                                 PeerConfig
+	Postgres, MariaDB                    string
+	Keep                                 string
 	// A core below zero is no pinning.
 	ServerCore, LoadCore           int
 	Keys, MatrixKeys, Rows, Probes int
@@ -73,6 +73,13 @@ func (r *Rig) Close() (err error) {
 		err = r.Redis.close(kept...)
 	}
 	return errors.Join(err, os.RemoveAll(r.scratch))
+}
+
+// Running returns the same rig with another binary of Bloomery.
+func (r *Rig) Running(binary string) *Rig {
+	other := *r
+	other.Bloomery = binary
+	return &other
 }
 
 // Base is the dataset of the headline figures.

@@ -8,31 +8,26 @@ import "strings"
 type Collation struct {
 	Name    string
 	Why     string // completes a sentence that starts with the column's name
-	Pads    bool   // trailing spaces do not count
+	Pads    bool   // the database hands values out with trailing spaces, which do not count
 	Covered bool   // text-ci equates whatever it equates
 }
 
 func named(name string) Collation { return Collation{Name: name, Why: "has the collation " + name} }
 
-// padding is a rule that ignores trailing spaces and nothing else.
-func padding(name, why string) Collation {
-	return Collation{Name: name, Why: why + ", which ignores trailing spaces", Pads: true, Covered: true}
-}
+// UnknownName is the name of a collation that the source does not tell.
+const UnknownName = "unknown"
 
 // Unknown stands for a collation that the source has and does not tell, for the given cause.
 func Unknown(cause string) Collation {
-	return Collation{Name: "unknown", Why: "has an unknown collation (" + cause + ")"}
+	return Collation{Name: UnknownName, Why: "has an unknown collation (" + cause + ")"}
 }
 
 // SQLite returns the collation of that name. Any but the three built-in ones is an application's own.
 func SQLite(name string) Collation {
 	c := named(strings.ToUpper(name))
-	switch c.Name {
-	case "BINARY":
+	if c.Name == "BINARY" {
 		return Collation{}
-	case "RTRIM":
-		return padding(c.Name, c.Why)
 	}
-	c.Covered = c.Name == "NOCASE"
+	c.Covered = c.Name == "NOCASE" || c.Name == "RTRIM"
 	return c
 }

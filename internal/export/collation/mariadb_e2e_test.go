@@ -34,7 +34,6 @@ func TestE2EMariaDBCollations(t *testing.T) {
 	}
 
 	var covered []string
-	var padTests strings.Builder
 	for row := range strings.Lines(db.Exec(t, `SELECT full_collation_name, character_set_name, is_default = 'Yes'
 		FROM information_schema.collation_character_set_applicability WHERE character_set_name <> 'binary'`)) {
 		fields := strings.Fields(row)
@@ -46,10 +45,6 @@ func TestE2EMariaDBCollations(t *testing.T) {
 		if got := collation.MySQLDefault(charset); fields[2] == "1" && got.Covered != c.Covered {
 			t.Errorf("the default of %s is %s, not %s", charset, name, got.Name)
 		}
-		fmt.Fprintf(&padTests, "SELECT '%s' FROM DUAL WHERE (CONVERT('a ' USING %s) COLLATE %[1]s = CONVERT('a' USING %[2]s)) <> %[3]t;\n", name, charset, c.Pads)
-	}
-	if wrong := db.Exec(t, padTests.String()); wrong != "" {
-		t.Errorf("these treat trailing spaces otherwise:\n%s", wrong)
 	}
 	for _, name := range []string{"utf8mb4_general_ci", "utf8mb3_general_ci", "utf8mb4_unicode_ci", "utf8mb4_unicode_520_ci", "utf8mb4_uca1400_ai_ci", "ascii_general_ci"} {
 		if !slices.Contains(covered, name) {

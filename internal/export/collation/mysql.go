@@ -24,18 +24,15 @@ const (
 	languages = `croatian|czech|esperanto|hungarian|latvian|polish|romanian|slovak|slovenian|spanish|spanish2|turkish|vietnamese`
 )
 
-// MySQL returns the MySQL or MariaDB collation of that name.
+// MySQL returns the MySQL or MariaDB collation of that name. Most _bin ones ignore trailing spaces,
+// but count as bytes: their keys often differ in case alone, which text-ci would let through.
 func MySQL(name string) Collation {
-	c := named(name)
-	c.Pads = name != "binary" && !strings.Contains(name, "_nopad_") && !strings.Contains(name, "_0900_")
-	switch {
-	case name != "binary" && !strings.HasSuffix(name, "_bin"):
-		c.Covered = coveredMySQL().MatchString(name)
-		return c
-	case c.Pads:
-		return padding(name, c.Why)
+	if name == "binary" || strings.HasSuffix(name, "_bin") {
+		return Collation{}
 	}
-	return Collation{}
+	c := named(name)
+	c.Covered = coveredMySQL().MatchString(name)
+	return c
 }
 
 // defaultLanguage has the character sets whose default collation is not the general one.

@@ -20,7 +20,7 @@ func PostgresType(name string) Collation {
 	case "citext":
 		return Collation{Name: name, Why: "has the type citext", Covered: true}
 	case "bpchar":
-		return padding("character(n)", "has the type character(n)")
+		return Collation{Name: "character(n)", Why: "has the type character(n), which ignores trailing spaces", Pads: true, Covered: true}
 	}
 	return Collation{}
 }
