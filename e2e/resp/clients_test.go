@@ -18,6 +18,7 @@ import (
 
 	"github.com/bloomery-dev/bloomery/client"
 	"github.com/bloomery-dev/bloomery/internal/server/servertest"
+	pb "github.com/bloomery-dev/bloomery/proto/bloomery/v1"
 )
 
 func TestE2EClients(t *testing.T) {
@@ -41,6 +42,16 @@ func TestE2EClients(t *testing.T) {
 		equal(t, redisCLI(t, addr, "", "BF.RESERVE", "cli", "0.000001", "200000"), "OK\n")
 		equal(t, redisCLI(t, addr, "BF.ADD cli \"a b\"\nBF.MEXISTS cli 'a b' c\n"), "1\n1\n0\n")
 		equal(t, redisCLI(t, addr, "", "-3", "BF.EXISTS", "cli", "a b"), "(true)\n")
+	})
+
+	t.Run("a key in Java's serialization", func(t *testing.T) {
+		c := value(client.New(grpcAddr))(t)
+		defer c.Close()
+		servertest.Rebuild(t, c, &pb.LoadStart{Filter: "exported", Settings: &pb.Settings{ErrorRate: new(1e-9)}}, "42")
+		equal(t, redisCLI(t, addr, `BF.MEXISTS exported "\xac\xed\x00\x05t\x00\x0242" 43`+"\n"), "1\n0\n")
+		if !strings.Contains(server.Output(), "Java's serialization") {
+			t.Error("the log does not name the cause")
+		}
 	})
 
 	t.Run("what redis-cli --pipe added survives a kill", func(t *testing.T) {

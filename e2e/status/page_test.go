@@ -105,6 +105,18 @@ func TestE2EThePageReadsWellWithThousandsOfFilters(t *testing.T) {
 	b.await("#notices", "does not answer")
 }
 
+func TestE2EThePageShowsMissedAdds(t *testing.T) {
+	s := servertest.Start(t, withHTTP)
+	c := connect(t, s.Addr())
+	fill(t, c, "customers", &pb.Settings{Capacity: 100}, 10)
+	fill(t, c, "products", &pb.Settings{Capacity: 10_000, ErrorRate: new(1e-9)}, 5000)
+	servertest.Rebuild(t, c, &pb.LoadStart{Filter: "products"}, numbers(0, 6200)...)
+	b := open(t, s.HTTPAddr())
+	b.await("#summary", "1 with missed adds")
+	b.await("#filters tr:nth-child(1)", "products", "found 1,200 keys that no writer had added")
+	b.screenshots("missed")
+}
+
 func TestE2ENamesAndKeysStayText(t *testing.T) {
 	const name, key = `<img src=x id=made> a/b?c#d %41 & "é"`, `<b id=made>key</b>`
 	s := servertest.Start(t, withHTTP)

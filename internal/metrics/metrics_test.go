@@ -153,3 +153,14 @@ func TestAClusterReportsItsLeaderAndItsLosses(t *testing.T) {
 	nodes[(at+2)%3].Stop()
 	leader.await(map[string]float64{"cluster_has_leader": 0, "cluster_is_leader": 0, "ready": 1, `filter_keys{filter="ids"}`: 1})
 }
+
+func TestMissedAddsShowUntilTheNextRebuild(t *testing.T) {
+	m := monitor(t, servertest.Start(t, withHTTP))
+	m.create("ids", 1000, false, "1", "2")
+	for _, missed := range []float64{2, 0} {
+		servertest.Rebuild(t, m.client, &pb.LoadStart{Filter: "ids"}, "1", "2", "3", "4")
+		m.await(map[string]float64{
+			`filter_keys_missed{filter="ids"}`: missed, "filters_keys_missed": missed, `filters_in_trouble{trouble="missed_adds"}`: missed / 2,
+		})
+	}
+}

@@ -9,7 +9,9 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
+	pb "github.com/bloomery-dev/bloomery/proto/bloomery/v1"
 	"github.com/bloomery-dev/bloomery/snapshot"
 )
 
@@ -71,6 +73,10 @@ func TestEveryFormatOpensWhole(t *testing.T) {
 				if absent, journal := opened.absent(name, keys(2000, 3000)...), opened.info(name).GetJournalKeys(); absent < 970 || journal < 1600 {
 					t.Errorf("format %d, %s: %d of 1000 strangers are absent, and the journal has %d keys", format, name, absent, journal)
 				}
+			}
+			if opened == h {
+				h.refuses(h.Load(ctx, true, export("rebuilt", keys(0, 10))), pb.Reason_REASON_LOAD_REFUSED, "400 of the last export")
+				h.refuses(h.Load(ctx, true, export("rebuilt", keys(0, 1600)).with(at(time.Unix(1e9, 0)))), pb.Reason_REASON_LOAD_REFUSED, "too old")
 			}
 			opened.add("counting", "removed")
 			if retried := opened.tryRemove("counting", "request1", "removed"); retried.Err != nil || retried.Flags[0] {

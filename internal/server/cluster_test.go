@@ -133,13 +133,7 @@ func rebuild(t *testing.T, c *client.Client, filter string, settings *pb.Setting
 	if settings.ErrorRate == nil {
 		settings.ErrorRate = new(1e-9)
 	}
-	load, err := c.Rebuild(t.Context(), &pb.LoadStart{Filter: filter, Settings: settings, Force: true})
-	must(t, err)
-	defer load.Close()
-	_, err = load.Add(wire.AppendKeys(nil, members...))
-	must(t, err)
-	_, err = load.Finish(time.Now(), true)
-	must(t, err)
+	servertest.Rebuild(t, c, &pb.LoadStart{Filter: filter, Settings: settings, Force: true}, members...)
 }
 
 func add(t *testing.T, c *client.Client, filter string, keys ...string) {

@@ -4,7 +4,7 @@ import { bytes, count, duration, exact, rate, share } from './format.js';
 import { badge, bar, byId, element, fill, gauge, small } from './parts.js';
 
 export const troubles = {
-  missed_adds: ['bad', 'missed adds'],
+  missed_adds: ['bad', 'with missed adds'],
   paused: ['bad', 'paused'],
   over_target_rate: ['bad', 'over target rate'],
   load_failed: ['warn', 'load failed'],

@@ -96,6 +96,9 @@ func (m *mysqlSession) begin(ctx context.Context) error {
 	if err := m.set(ctx, m, mysqlTime); err != nil {
 		return err
 	}
+	if err := m.allowForLag(ctx); err != nil {
+		return err
+	}
 	_, err := m.conn.ExecContext(ctx, "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY", nil)
 	return err
 }

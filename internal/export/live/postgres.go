@@ -21,6 +21,9 @@ import (
 const postgresTime = `SELECT extract(epoch FROM least(clock_timestamp(), CASE WHEN pg_is_in_recovery() THEN pg_last_xact_replay_timestamp() END)),
 	(NOT pg_is_in_recovery() OR pg_last_xact_replay_timestamp() IS NOT NULL)::int`
 
+// If it has replayed none since its start, the data is no older than its last checkpoint.
+const postgresCheckpoint = `SELECT extract(epoch FROM checkpoint_time), 1 FROM pg_control_checkpoint()`
+
 // With row_security off, a policy that would hide rows is an error instead.
 const postgresBegin = `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
 	SET LOCAL row_security = off; SET LOCAL statement_timeout = 0; SET LOCAL bytea_output = hex; SET LOCAL datestyle = ISO`
@@ -65,6 +68,9 @@ func parsePostgres(source string) (*Database, error) {
 func (p *postgres) begin(ctx context.Context) error {
 	if err := p.set(ctx, p, postgresTime); err != nil {
 		return err
+	}
+	if !p.known {
+		_ = p.set(ctx, p, postgresCheckpoint) // For a user who may not ask, the time stays a guess.
 	}
 	if err := p.conn.Exec(ctx, postgresBegin).Close(); err != nil {
 		return err

@@ -61,3 +61,21 @@ func TestTotalsCountEachTroubleAndTheOldestTimes(t *testing.T) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
+
+func TestAPlainImportDoesNotHideAFailedRebuild(t *testing.T) {
+	plain := func(failure string) *pb.LoadReport {
+		return &pb.LoadReport{Kind: pb.LoadKind_LOAD_KIND_IMPORT, Failure: failure}
+	}
+	rebuild := func(failure string) *pb.LoadReport {
+		return &pb.LoadReport{Kind: pb.LoadKind_LOAD_KIND_REBUILD, Failure: failure}
+	}
+	for want, loads := range map[string][]*pb.LoadReport{
+		"refused": {plain(""), rebuild("refused"), rebuild("")},
+		"missing": {plain("missing"), rebuild("")},
+		"":        {plain(""), plain("mended"), rebuild(""), rebuild("mended")},
+	} {
+		if got := describe(&pb.FilterInfo{Loads: loads}).LoadFailure; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

@@ -1,0 +1,26 @@
+package servertest
+
+import (
+	"testing"
+	"time"
+
+	"github.com/bloomery-dev/bloomery/client"
+	pb "github.com/bloomery-dev/bloomery/proto/bloomery/v1"
+	"github.com/bloomery-dev/bloomery/proto/wire"
+)
+
+// Rebuild rebuilds a filter from the keys of a new export.
+func Rebuild(t testing.TB, c *client.Client, start *pb.LoadStart, keys ...string) {
+	t.Helper()
+	load, err := c.Rebuild(t.Context(), start)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer load.Close()
+	if _, err = load.Add(wire.AppendKeys(nil, keys...)); err == nil {
+		_, err = load.Finish(time.Time{}, false)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+}
