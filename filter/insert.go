@@ -70,9 +70,13 @@ func (f *Standard) Redo(hashes []uint64) { f.write(hashes, nil) }
 // how many were fresh.
 func (f *Standard) write(hashes []uint64, fresh []bool) (keys uint64) {
 	var unwanted [runKeys]bool
-	l := f.newest()
-	for start := 0; start < len(hashes); start += runKeys {
-		run, flags := hashes[start:min(start+runKeys, len(hashes))], unwanted[:]
+	l, size := f.newest(), runKeys
+	// Prefetching starts anew with each run, so longer ones are faster.
+	if fresh != nil && len(f.layers) == 1 {
+		size = kernelKeys
+	}
+	for start := 0; start < len(hashes); start += size {
+		run, flags := hashes[start:min(start+size, len(hashes))], unwanted[:]
 		if fresh != nil {
 			flags = fresh[start:]
 		}

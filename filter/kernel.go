@@ -12,6 +12,8 @@ import (
 const (
 	// lookahead is how many keys before its turn a key's lines are prefetched.
 	lookahead = 64
+	// kernelKeys bounds one stay in assembler, where a goroutine cannot be preempted.
+	kernelKeys = 4096
 	// cachedLines is the size below which a layer is likely to be cached, and is not prefetched.
 	cachedLines = 2 << 20 / lineBytes
 )

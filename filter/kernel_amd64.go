@@ -8,9 +8,6 @@ import (
 
 var hasAVX2 = cpu.X86.HasAVX2 && cpu.X86.HasBMI2 && cpu.X86.HasPOPCNT
 
-// probeKeys bounds one stay in assembler, where a goroutine cannot be preempted.
-const probeKeys = 4096
-
 // probe is probeGo, as fast as this processor allows.
 func (l *Layer) probe(hashes []uint64, absent []bool) {
 	if !hasAVX2 {
@@ -18,8 +15,8 @@ func (l *Layer) probe(hashes []uint64, absent []bool) {
 		return
 	}
 	_, absent = l.words[0], absent[:len(hashes)] // the assembler checks no bounds
-	for start := 0; start < len(hashes); start += probeKeys {
-		probeAVX2(l, &hashes[start], &absent[start], min(probeKeys, len(hashes)-start))
+	for start := 0; start < len(hashes); start += kernelKeys {
+		probeAVX2(l, &hashes[start], &absent[start], min(kernelKeys, len(hashes)-start))
 	}
 	runtime.KeepAlive(l)
 }

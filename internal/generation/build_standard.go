@@ -21,6 +21,8 @@ type standardBuilder struct {
 	hidden float64
 	// distinct is the estimate for the export, once it is all in bits.
 	distinct uint64
+	// fresh is not read: a filter that is given flags works in longer runs.
+	fresh [bulk]bool
 }
 
 func newStandardBuilder(plan Plan) (Builder, error) {
@@ -51,9 +53,9 @@ func (b *standardBuilder) Add(hashes []uint64) error {
 
 func (b *standardBuilder) insert(hashes []uint64) error {
 	// The error rate must change little within a chunk, for the count of hidden keys.
-	for rest := range slices.Chunk(hashes, int(min(8*run, 1+b.bits.Config().Capacity/32))) {
+	for rest := range slices.Chunk(hashes, int(min(bulk, 1+b.bits.Config().Capacity/32))) {
 		keys, rate := b.bits.Keys(), b.bits.ErrorRate()
-		for rest = rest[b.bits.Insert(rest, nil):]; len(rest) > 0; rest = rest[b.bits.Insert(rest, nil):] {
+		for rest = rest[b.bits.Insert(rest, b.fresh[:]):]; len(rest) > 0; rest = rest[b.bits.Insert(rest, b.fresh[:]):] {
 			shape, err := b.bits.NextShape()
 			if err == nil {
 				err = b.plan.Reserve(b.bits.Bytes() + shape.Bytes())

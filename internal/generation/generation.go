@@ -19,6 +19,9 @@ import (
 // a large check nor a large add keeps the other waiting.
 const run = 1024
 
+// bulk is how many hashes a build handles between two chances to yield.
+const bulk = 8 * run
+
 // ErrClosed reports a generation that was replaced or dropped during a read.
 var ErrClosed = errors.New("the generation was replaced")
 

@@ -1,6 +1,8 @@
 package generation
 
 import (
+	"slices"
+
 	"github.com/bloomery-dev/bloomery/snapshot"
 )
 
@@ -10,7 +12,7 @@ type Misses struct {
 	plan   Plan
 	probe  func(hashes []uint64, absent []bool) bool
 	found  *sorter
-	absent [run]bool
+	absent [bulk]bool
 	batch  []uint64
 }
 
@@ -28,16 +30,16 @@ func (m *Misses) newSorter() *sorter {
 
 // Add takes hashes of the export.
 func (m *Misses) Add(hashes []uint64) error {
-	for ; len(hashes) > 0; hashes = hashes[min(run, len(hashes)):] {
-		if err := m.found.add(m.missing(hashes[:min(run, len(hashes))])); err != nil {
+	for hashes := range slices.Chunk(hashes, bulk) {
+		if err := m.found.add(m.missing(hashes)); err != nil {
 			return err
 		}
+		m.plan.Store.Yield()
 	}
-	m.plan.Store.Yield()
 	return nil
 }
 
-// missing returns those of up to run hashes that are absent, until the next call.
+// missing returns those of up to bulk hashes that are absent, until the next call.
 func (m *Misses) missing(hashes []uint64) []uint64 {
 	absent := m.absent[:len(hashes)]
 	m.batch = m.batch[:0]

@@ -13,7 +13,7 @@ const (
 	// So few may be inserts that were rolled back; more suggest an old export.
 	fewKeys = catalog.SampleSize/2 - 1
 	// maskBits sizes the bit set that spares most hashes a look into the map.
-	maskBits = 1 << 19
+	maskBits = 1 << 18
 )
 
 // Evidence is what an export's hashes tell about it. It is for one goroutine.
