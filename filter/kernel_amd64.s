@@ -133,13 +133,22 @@ line:
 	VZEROUPPER
 	RET
 
-// TALLY adds to R15 the set bits of one word of the spilled vectors.
-#define TALLY(word) \
-	POPCNTQ (8*word)(SP), DX \
-	ADDQ    DX, R15
+// Byte n is the number of set bits in n.
+DATA nibbles<>+0(SB)/8, $0x0302020102010100
+DATA nibbles<>+8(SB)/8, $0x0403030203020201
+GLOBL nibbles<>(SB), RODATA|NOPTR, $16
+
+// POPCOUNT replaces each byte of v by the number of its set bits.
+#define POPCOUNT(v) \
+	VPSRLW  $4, v, Y2   \
+	VPAND   Y13, v, v   \
+	VPAND   Y13, Y2, Y2 \
+	VPSHUFB v, Y12, v   \
+	VPSHUFB Y2, Y12, Y2 \
+	VPADDB  Y2, v, v
 
 // func setAVX2(l *Layer, hashes *uint64, fresh *bool, n int) (keys, ones uint64)
-TEXT ·setAVX2(SB), NOSPLIT, $96-48
+TEXT ·setAVX2(SB), NOSPLIT, $32-48
 	MOVQ l+0(FP), AX
 	MOVQ hashes+8(FP), SI
 	MOVQ fresh+16(FP), DI
@@ -152,15 +161,19 @@ TEXT ·setAVX2(SB), NOSPLIT, $96-48
 	VPCMPEQD  Y11, Y11, Y11
 	VPSRLQ    $63, Y11, Y10     // 1
 	VPSRLQ    $55, Y11, Y11     // 511
-	MOVQ      $0, keys+32(FP)
-	MOVQ      $0, ones+40(FP)
+	VBROADCASTI128 nibbles<>(SB), Y12
+	VPSRLQ    $5, Y11, Y13
+	VPBROADCASTB X13, Y13       // 15 in each byte
+	VPXOR     Y14, Y14, Y14     // 0
+	VPXOR     Y6, Y6, Y6        // the bits that have changed, summed by word
+	XORL      R15, R15          // the fresh hashes
 
 next:
 	PREFETCH
 
 ready:
 	START(SI)
-	XORL R15, R15 // how many bits this hash changes
+	VPXOR Y7, Y7, Y7 // not 0 if this hash changes a bit
 
 line:
 	PICK
@@ -190,26 +203,30 @@ position:
 	VPOR    Y5, Y3, Y3
 	VMOVDQU Y2, (R8)(AX*1)
 	VMOVDQU Y3, 32(R8)(AX*1)
-	VMOVDQU Y0, (SP)
-	VMOVDQU Y1, 32(SP)
-	TALLY(0)
-	TALLY(1)
-	TALLY(2)
-	TALLY(3)
-	TALLY(4)
-	TALLY(5)
-	TALLY(6)
-	TALLY(7)
+	POPCOUNT(Y0)
+	POPCOUNT(Y1)
+	VPADDB  Y1, Y0, Y0
+	VPOR    Y0, Y7, Y7
+	VPSADBW Y14, Y0, Y0
+	VPADDQ  Y0, Y6, Y6
 	DECQ    CX
 	JNZ     line
 
-	ADDQ  R15, ones+40(FP)
-	NEGQ  R15              // carries unless it is 0
-	SETCS (DI)
-	ADCQ  $0, keys+32(FP)
-	INCQ  DI
-	ADDQ  $8, SI
-	CMPQ  SI, R13
-	JB    next
+	XORL   AX, AX
+	VPTEST Y7, Y7
+	SETNE  AX
+	MOVB   AX, (DI)
+	ADDQ   AX, R15
+	INCQ   DI
+	ADDQ   $8, SI
+	CMPQ   SI, R13
+	JB     next
+
+	VEXTRACTI128 $1, Y6, X0
+	VPADDQ       X0, X6, X0
+	VPSRLDQ      $8, X0, X1
+	VPADDQ       X1, X0, X0
+	VMOVQ        X0, ones+40(FP)
+	MOVQ         R15, keys+32(FP)
 	VZEROUPPER
 	RET
