@@ -34,7 +34,7 @@ type Load struct {
 	count  uint64
 	sent   time.Time
 
-	table, column string
+	origin Origin
 
 	stream grpc.ClientStream
 	// wrap makes the stream's message of a step.
@@ -166,11 +166,16 @@ func (l *Load) send(step *pb.LoadStep) error {
 	return badReply("the load ended before its keys did")
 }
 
-// From names the table and the column that the keys come from, ahead of Finish.
-// A rebuild from others than the last one's is then held to a stricter guard.
-func (l *Load) From(table, column string) {
-	l.table, l.column = strings.ToValidUTF8(table, "?"), strings.ToValidUTF8(column, "?")
+// Origin says where the keys of a load come from. Every field is optional.
+type Origin struct {
+	// A rebuild from another table or column than the last is held to a stricter guard.
+	Table, Column string
+	// Live is for keys that are read from the database itself, with its time as the export's.
+	Live bool
 }
+
+// From tells the guards where the keys come from, ahead of Finish.
+func (l *Load) From(origin Origin) { l.origin = origin }
 
 // Finish commits the load and waits for its report. The keys are those of an export
 // that was taken at exportTime; known is false if that time is a guess. The zero
@@ -179,7 +184,10 @@ func (l *Load) Finish(exportTime time.Time, known bool) (*pb.LoadReport, error) 
 	if err := l.flush(); err != nil {
 		return nil, err
 	}
-	finish := &pb.LoadFinish{Keys: l.count, ExportTimeKnown: known, Table: l.table, Column: l.column}
+	finish := &pb.LoadFinish{
+		Keys: l.count, ExportTimeKnown: known, SentTime: timestamppb.Now(),
+		Table: strings.ToValidUTF8(l.origin.Table, "?"), Column: strings.ToValidUTF8(l.origin.Column, "?"), Live: l.origin.Live,
+	}
 	if !exportTime.IsZero() {
 		finish.ExportTime = timestamppb.New(exportTime)
 	}

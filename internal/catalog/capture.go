@@ -97,6 +97,7 @@ func (f *Filter) capture(p *Pending) *storage.Filter {
 		Undercounted:  f.undercounted,
 		ResumeTime:    f.resumeTime,
 		LostTime:      f.lostTime,
+		LacksWrites:   f.lacksWrites,
 		Baseline:      f.baseline,
 		MinCapacity:   f.minCapacity,
 		KeyTypeGiven:  f.keyTypeGiven,

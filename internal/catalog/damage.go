@@ -102,7 +102,7 @@ func (c *Catalog) Distrust(reason string, now time.Time) {
 	for _, f := range c.byID {
 		c.endJob(f)
 		f.pause.doubt, f.undercounted = reason, true
-		f.lostTime = max(f.lostTime, now.UnixNano())
+		f.lostTime, f.lacksWrites = max(f.lostTime, now.UnixNano()), true
 		f.publish()
 		c.changed(f)
 	}

@@ -42,6 +42,7 @@ type Filter struct {
 	imported      bool
 	baseline      *storage.Baseline
 	lostTime      int64
+	lacksWrites   bool
 	undercounted  bool
 	resumeTime    int64
 
@@ -208,6 +209,7 @@ func (c *Catalog) Info(f *Filter) *pb.FilterInfo {
 		KeysMissed:   f.baseline.GetKeysMissed(),
 		Unloaded:     f.unloaded(),
 		KeyTypeGiven: f.keyTypeGiven,
+		HasRows:      f.HasRows(),
 		Checks:       &pb.CheckCounts{Maybe: f.maybe.Load(), Absent: f.absent.Load(), Unproven: f.unproven.Load()},
 	}
 	info.Fill, info.EstimatedErrorRate = f.generation.Estimate()

@@ -5,6 +5,7 @@ import (
 
 	storage "github.com/bloomery-dev/bloomery/proto/bloomery/storage/v1"
 	pb "github.com/bloomery-dev/bloomery/proto/bloomery/v1"
+	"github.com/bloomery-dev/bloomery/snapshot"
 )
 
 // This file fills in what format 1 did not store.
@@ -17,13 +18,16 @@ func isFormat1(command *storage.Command) bool { return command.GetClock() == 0 }
 // upgrade completes a filter whose last load, if it had one, read so many rows.
 func (f *Filter) upgrade(rows uint64) {
 	stats := f.generation.Stats()
-	f.minCapacity = min(f.created.GetCapacity(), stats.Capacity)
-	f.undercounted = f.undercounted || f.pause.operator != ""
-	f.baseline = &storage.Baseline{Keys: rows}
-	// Rows may have repeated. Without a load, nothing tells which keys the journal still has.
-	if stats.Keys > 0 && (rows > stats.Keys || f.loadTime == 0 && !f.pause.awaitingLoad) {
-		f.baseline.Keys = stats.Keys
+	// A load that chose the capacity itself never left two thirds of it empty.
+	if f.minCapacity = stats.Capacity; stats.Capacity <= 3*stats.Keys {
+		f.minCapacity = min(f.created.GetCapacity(), stats.Capacity)
 	}
+	f.undercounted = f.undercounted || f.pause.operator != ""
+	// Rows may have repeated, and adds may have left the journal since.
+	if journal := f.journal.tape.End() - f.journal.start(); stats.Keys > 0 {
+		rows = max(min(rows, stats.Keys), stats.Keys-min(stats.Keys, journal))
+	}
+	f.baseline = &storage.Baseline{Keys: rows}
 	if f.loadTime != 0 {
 		f.baseline.Time = f.loadTime - int64(exportLead)
 	}
@@ -31,5 +35,18 @@ func (f *Filter) upgrade(rows uint64) {
 	if f.pause.awaitingLoad && f.job == nil && len(f.loads) == 0 {
 		f.pause.since = f.createTime
 	}
-	f.keyTypeGiven = f.created.GetKeyType() != pb.KeyType_KEY_TYPE_TEXT
+	f.keyTypeGiven = f.created.GetKeyType() != pb.KeyType_KEY_TYPE_TEXT || !f.unloaded()
+}
+
+// sampleAll gives each span a sample, as if all its keys had been new.
+func (j *journal) sampleAll(store *snapshot.Store) {
+	for i := range j.spans {
+		sample, end := &j.spans[i].sample, j.startOf(i+1)
+		sample.Count = end - j.spans[i].start
+		// A rebuild finds a damaged journal for itself.
+		_ = j.tape.Scan(store, end-min(sample.Count, SampleSize), end, func(hashes []uint64) error {
+			sample.Newest = append(sample.Newest, hashes...)
+			return nil
+		})
+	}
 }

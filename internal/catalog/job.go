@@ -148,14 +148,14 @@ func (c *Catalog) commit(f *Filter, command *storage.Command, commit *storage.Co
 		next = c.lost(f, record, err)
 	}
 	c.endJob(f)
-	f.pause.doubt = ""
+	f.pause.doubt, f.lacksWrites = "", false
 	f.pause.loaded()
 	// The export covers neither the rest of a pause nor one that ended after it.
-	if exports := commit.GetBaseline().GetExports(); f.pause.operator == "" && (len(exports) == 0 || exports[0].GetTime() >= f.resumeTime) {
+	if f.pause.operator == "" && (isFormat1(command) || commit.GetExportTime() >= f.resumeTime) {
 		f.undercounted = false
 	}
 	f.loadTime, f.baseline, f.minCapacity, f.removalsStart = command.GetTime(), commit.GetBaseline(), commit.GetMinCapacity(), commit.GetRemovalsEnd()
-	f.journal.confirm(commit.GetConfirmedEnd(), commit.GetLeftKeys())
+	f.journal.left = Sample{Newest: commit.GetLeftKeys()}
 	f.remember(commit.GetReport())
 	f.replace(next)
 	if isFormat1(command) {

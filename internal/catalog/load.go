@@ -53,6 +53,7 @@ func (c *Catalog) load(record *storage.Filter) (*Filter, error) {
 		undercounted:  record.GetUndercounted(),
 		resumeTime:    record.GetResumeTime(),
 		lostTime:      record.GetLostTime(),
+		lacksWrites:   record.GetLacksWrites(),
 		baseline:      record.GetBaseline(),
 		minCapacity:   record.GetMinCapacity(),
 		keyTypeGiven:  record.GetKeyTypeGiven(),
@@ -75,6 +76,7 @@ func (c *Catalog) load(record *storage.Filter) (*Filter, error) {
 	c.add(f)
 	if f.baseline == nil {
 		f.upgrade(record.GetLoadKeys())
+		f.journal.sampleAll(c.Store)
 	} else if err == nil {
 		f.savedVersion = f.version
 	}

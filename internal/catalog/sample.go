@@ -12,21 +12,20 @@ const SampleSize = 16
 // Sample describes the new keys of a run of adds: those that the filter had
 // called absent. An export that was taken before them cannot hold any.
 type Sample struct {
-	// Unconfirmed is their number, or zero once an export has held later keys.
-	Unconfirmed uint64
+	Count uint64
 	// Newest has the last of them, oldest first, with none left out in between.
 	Newest []uint64
 }
 
 func openSample(record *storage.Sample) Sample {
-	return Sample{record.GetUnconfirmed(), slices.Clone(record.GetNewest())}
+	return Sample{record.GetCount(), slices.Clone(record.GetNewest())}
 }
 
 func (s *Sample) capture() *storage.Sample {
-	if s.Unconfirmed == 0 && len(s.Newest) == 0 {
+	if s.Count == 0 && len(s.Newest) == 0 {
 		return nil
 	}
-	return &storage.Sample{Unconfirmed: s.Unconfirmed, Newest: slices.Clone(s.Newest)}
+	return &storage.Sample{Count: s.Count, Newest: slices.Clone(s.Newest)}
 }
 
 // note takes in an add, with a flag for each hash that was new.
@@ -45,32 +44,23 @@ func (s *Sample) note(hashes []uint64, fresh []bool) {
 
 // Join takes in the sample of the adds that followed.
 func (s *Sample) Join(later Sample) {
-	s.Unconfirmed += later.Unconfirmed
+	s.Count += later.Count
 	excess := min(len(s.Newest), max(0, len(s.Newest)+len(later.Newest)-SampleSize))
 	s.Newest = append(slices.Delete(s.Newest, 0, excess), later.Newest...)
 }
 
-// Run is the sample of the journal's hashes from Start up to End.
+// Run is the sample of the journal's hashes from Start up to the next run's.
 type Run struct {
 	Sample
-	Start, End uint64
+	Start uint64
 }
 
 // runs returns copies of the journal's samples, oldest first. The first is of
 // the hashes that have been trimmed, and stands for the last of them.
 func (j *journal) runs() []Run {
-	runs := []Run{{openSample(j.left.capture()), j.start() - min(1, j.start()), j.start()}}
+	runs := []Run{{openSample(j.left.capture()), j.start() - min(1, j.start())}}
 	for i := range j.spans {
-		runs = append(runs, Run{openSample(j.spans[i].sample.capture()), j.spans[i].start, j.startOf(i + 1)})
+		runs = append(runs, Run{openSample(j.spans[i].sample.capture()), j.spans[i].start})
 	}
 	return runs
-}
-
-// confirm records that a load has committed, whose export held the new keys up
-// to hash number end. Of the keys that have left the journal, these remain.
-func (j *journal) confirm(end uint64, remain []uint64) {
-	j.left = Sample{Newest: slices.Clone(remain)}
-	for i := 0; i < len(j.spans) && j.startOf(i+1) <= end; i++ {
-		j.spans[i].sample.Unconfirmed = 0
-	}
 }

@@ -26,7 +26,7 @@ type Status struct {
 	PausedSince time.Time
 	// AwaitingLoad is true if a load would end a pause that waits for it.
 	AwaitingLoad bool
-	// LostTime is the time before which acknowledged adds may have been lost.
+	// LostTime is the time before which acknowledged adds may have been lost, unless a load has followed.
 	LostTime time.Time
 	// JobSince is when the running job began.
 	JobSince time.Time
@@ -49,7 +49,9 @@ func (f *Filter) status() Status {
 		Baseline:     f.baseline,
 		PausedSince:  timeOf(f.pause.since),
 		AwaitingLoad: f.pause.awaitingLoad,
-		LostTime:     timeOf(f.lostTime),
+	}
+	if f.lacksWrites {
+		s.LostTime = timeOf(f.lostTime)
 	}
 	if f.job != nil {
 		s.JobSince = timeOf(f.job.GetStartTime())

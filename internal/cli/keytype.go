@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/bloomery-dev/bloomery/filter"
@@ -19,6 +20,8 @@ type keyTypeChoice struct {
 
 	// given is set by --key-type, and open if the sources may choose.
 	given, open, first, force bool
+	// unsettled is set if neither the user nor a load has accepted the filter's type.
+	unsettled bool
 	// fallback is for a first source that declares nothing.
 	fallback filter.KeyType
 	sources  int
@@ -28,7 +31,8 @@ type keyTypeChoice struct {
 func newKeyTypeChoice(start *pb.LoadStart, before *pb.FilterInfo) *keyTypeChoice {
 	wanted := start.GetSettings().GetKeyType()
 	c := &keyTypeChoice{given: wanted != pb.KeyType_KEY_TYPE_UNSPECIFIED, first: before == nil || before.GetUnloaded(), force: start.GetForce()}
-	c.open = c.first && !c.given && !before.GetKeyTypeGiven()
+	c.unsettled = !c.given && !before.GetKeyTypeGiven() && !before.GetHasRows()
+	c.open = c.first && c.unsettled
 	if c.keyType = wire.KeyType(before.GetSettings().GetKeyType()); c.given {
 		c.keyType = wire.KeyType(wanted)
 	}
@@ -54,8 +58,13 @@ func (c *keyTypeChoice) declare(d export.Declaration) (err error) {
 	case c.open:
 		return fmt.Errorf("%s, which calls for the key type %v, and an earlier source called for %v: choose one with --key-type", d.Why, declared, c.keyType)
 	case c.keyType == filter.Text && !c.given:
-		c.warnf("%s, and this text filter calls other spellings of a key absent: "+
+		advice := fmt.Sprintf("%s, and this text filter calls other spellings of a key absent: "+
 			"load a new filter, which will be of the type %v, or pass --key-type text if every caller spells its keys as the export does", d.Why, declared)
+		// Programs and the gate spell an integer as the export does.
+		if c.unsettled && declared != filter.Integer {
+			return errors.New(advice)
+		}
+		c.warnf("%s", advice)
 	}
 	if d.Unfolded == "" || c.keyType != filter.TextCI || c.force {
 		return nil

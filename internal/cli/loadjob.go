@@ -75,10 +75,10 @@ func (j *loadJob) transfer(ctx context.Context) (*loadSummary, error) {
 			return nil, err
 		}
 	}
+	j.load.From(client.Origin{Table: read.Table, Column: strings.Join(read.Columns, ","), Live: read.AsOfKnown})
 	if !j.flags.asOf.IsZero() {
 		read.AsOf, read.AsOfKnown = j.flags.asOf.Time, true
 	}
-	j.load.From(read.Table, strings.Join(read.Columns, ","))
 	spinner := showWaiting("building the filter from " + counted(read.Keys, "key"))
 	report, err := j.load.Finish(read.AsOf, read.AsOfKnown)
 	spinner.stop()

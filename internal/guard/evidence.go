@@ -12,6 +12,9 @@ const (
 	// fewKeys is the most new keys that are carried over when an export lacks them.
 	// So few may be inserts that were rolled back; more suggest an old export.
 	fewKeys = catalog.SampleSize/2 - 1
+	// proofKeys is how many new keys an export must hold to show its age by them.
+	// One or two may be old rows whose add came late.
+	proofKeys = 4
 	// maskBits sizes the bit set that spares most hashes a look into the map.
 	maskBits = 1 << 18
 )
@@ -21,14 +24,15 @@ type Evidence struct {
 	// digest does not depend on the order of the rows.
 	digest uint64
 	runs   []catalog.Run
-	// held says of each sampled key whether the export has it.
-	held map[uint64]bool
-	mask *[maskBits / 64]uint64
+	// held says of each sampled key whether the export has it, and returned has
+	// those among them that were removed before.
+	held, returned map[uint64]bool
+	mask           *[maskBits / 64]uint64
 }
 
 // NewEvidence looks for the sampled keys of a journal's runs.
 func NewEvidence(runs []catalog.Run) *Evidence {
-	e := &Evidence{runs: runs, held: map[uint64]bool{}, mask: new([maskBits / 64]uint64)}
+	e := &Evidence{runs: runs, held: map[uint64]bool{}, returned: map[uint64]bool{}, mask: new([maskBits / 64]uint64)}
 	for _, run := range runs {
 		for _, hash := range run.Newest {
 			e.held[hash] = false
@@ -40,10 +44,9 @@ func NewEvidence(runs []catalog.Run) *Evidence {
 
 // Add takes hashes of the export.
 func (e *Evidence) Add(hashes []uint64) {
-	digest, mask := e.digest, e.mask
+	digest := e.digest
 	for _, hash := range hashes {
-		digest += hash
-		if mask[hash%maskBits/64]>>(hash%64)&1 != 0 {
+		if digest += hash; e.mayBeSampled(hash) {
 			if _, sampled := e.held[hash]; sampled {
 				e.held[hash] = true
 			}
@@ -52,49 +55,49 @@ func (e *Evidence) Add(hashes []uint64) {
 	e.digest = digest
 }
 
+func (e *Evidence) mayBeSampled(hash uint64) bool { return e.mask[hash%maskBits/64]>>(hash%64)&1 != 0 }
+
+// AddRemoved takes hashes that were removed from the filter. If they were added
+// again, they were new to it but not to the table.
+func (e *Evidence) AddRemoved(hashes []uint64) error {
+	for _, hash := range hashes {
+		if e.mayBeSampled(hash) && e.held[hash] {
+			e.returned[hash] = true
+		}
+	}
+	return nil
+}
+
 // reach says how far into a filter's adds an export goes.
 type reach struct {
 	// left samples the new keys that the journal does not carry.
 	left catalog.Sample
-	// beyond has those of them that the export lacks, and that were added after its newest key.
+	// beyond has those of them that the export lacks, and is not proven to be later than.
 	beyond []uint64
-	// end is where the run with the export's newest key ends, and share is how
-	// many of the last sampled keys up to that one the export holds.
-	end   uint64
-	share float64
 }
 
 // reach takes the number of the first hash that the journal carries, and of the
-// first that is known to be later than the export. It may hold such a key all the
-// same, if that was removed and added again.
+// first that is known to be later than the export, whether or not that holds it.
 func (e *Evidence) reach(from, later uint64) (r reach) {
-	var sampled []uint64
-	var left, newest int // lengths of sampled
-	for i, run := range e.runs {
-		for _, hash := range run.Newest {
-			if sampled = append(sampled, hash); e.held[hash] && run.Start < later {
-				newest, r.end = len(sampled), run.End
+	proof := 0
+	for i, run := range slices.Backward(e.runs) {
+		for _, hash := range slices.Backward(run.Newest) {
+			switch {
+			case proof == proofKeys:
+			case !e.held[hash] && (i == 0 || run.Start < from):
+				r.beyond = append(r.beyond, hash)
+			case e.held[hash] && !e.returned[hash] && run.Start < later:
+				proof++
 			}
 		}
+	}
+	for i, run := range e.runs {
 		if i == 0 || run.Start < from {
 			r.left.Join(run.Sample)
-			left = len(sampled)
 		}
 	}
-	r.beyond = slices.DeleteFunc(slices.Clone(sampled[min(newest, left):left]), func(hash uint64) bool { return e.held[hash] })
-	last := sampled[max(0, newest-catalog.SampleSize):newest]
-	r.share = float64(len(e.heldOf(last))) / float64(max(1, len(last)))
 	return r
 }
 
-// fallsShort reports whether the export ends well before the journal begins.
+// fallsShort reports whether the export seems to end well before the journal begins.
 func (r *reach) fallsShort() bool { return len(r.beyond) > fewKeys }
-
-func (e *Evidence) heldOf(hashes []uint64) (held []uint64) {
-	for _, hash := range hashes {
-		if e.held[hash] {
-			held = append(held, hash)
-		}
-	}
-	return held
-}

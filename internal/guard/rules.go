@@ -22,8 +22,6 @@ const (
 	// its row commits, and a file is finished long after its read began.
 	knownTimeMargin   = 10 * time.Minute
 	guessedTimeMargin = 6 * time.Hour
-	// resolution is that of the coarsest times that an export comes with.
-	resolution = time.Second
 )
 
 // Refused returns the error of a guard.
@@ -37,62 +35,62 @@ func (c *Case) Judge(built generation.Built) error {
 		return nil
 	}
 	// These concern rows that the filter never had.
-	err := cmp.Or(CoversPause(c.view.PausedSince, c.taken), c.meetsJournal("adds were lost until", c.view.LostTime, c.taken))
+	err := cmp.Or(c.taken.CoversPause(c.view.PausedSince), c.taken.meets("adds were lost until", c.view.LostTime))
 	if err != nil || c.view.Unloaded {
 		return err
 	}
 	if built.Lossless {
-		return c.holdsTable(built.Distinct)
+		return c.holdsTable(built)
 	}
-	// A table that has not changed gives the same export every night, so that the
-	// time at which it was first seen cannot be held against the journal.
-	return cmp.Or(
-		c.meetsJournal("the journal is whole since", c.view.JournalSince, c.stated),
-		c.meetsJournal("with this --carry the journal is whole only since", c.view.CarrySince, c.stated),
-		c.followsLastExport(), c.holdsTable(built.Distinct), c.reachesJournal())
+	journal := "the journal is whole since"
+	if c.start.GetCarry() != nil && c.view.CarrySince.After(c.view.JournalSince) {
+		journal = "with this --carry the journal is whole only since"
+	}
+	// A table that has not changed gives the same export every night, so the time
+	// at which it was first seen cannot be held against the journal.
+	return cmp.Or(c.meets(journal, c.view.CarrySince), c.followsLastExport(), c.holdsTable(built), c.reachesJournal())
 }
 
 // CoversPause refuses an export that is older than a filter's pause.
-func CoversPause(pausedSince, taken time.Time) error {
-	if !pausedSince.After(taken.Add(resolution)) {
+func (d Date) CoversPause(pausedSince time.Time) error {
+	if !pausedSince.After(d.onServer().Add(resolution)) {
 		return nil
 	}
-	return Refused("the export is too old, and nothing changed: it is from %s, and the filter is paused until it has the rows that were written before %s. "+
-		"Export again, or pass --force if the export has every key", when(taken), when(pausedSince))
+	return Refused("the export is too old, and nothing changed: %s, and the filter is paused until it has the rows that were written before %s. %s",
+		d.describe(), d.show(pausedSince), d.advice(""))
 }
 
-// meetsJournal refuses an export that leaves a gap before the time from which all adds are known.
-func (c *Case) meetsJournal(cause string, since, exported time.Time) error {
+// meets refuses an export that leaves a gap before the time from which all adds are known.
+func (d Date) meets(cause string, since time.Time) error {
 	margin := guessedTimeMargin
-	advice := fmt.Sprintf(", or after %s and give its time with --as-of", when(since.Add(knownTimeMargin+resolution)))
-	if c.known {
-		margin, advice = knownTimeMargin, ""
+	stated := fmt.Sprintf(", or after %s with its time as --as-of", d.show(since.Add(knownTimeMargin+resolution)))
+	if d.known {
+		margin, stated = knownTimeMargin, ""
 	}
-	if !since.After(exported.Add(-margin)) {
+	if !since.After(d.onServer().Add(-margin)) {
 		return nil
 	}
-	return Refused("the export is too old for the journal, so keys added in between could be lost, and nothing changed: "+
-		"it is from %s, and %s %s, which must be %v earlier. Export again after %s%s; or pass --force if the export has every key",
-		when(exported), cause, when(since), margin, when(since.Add(margin+resolution)), advice)
+	return Refused("the export is too old for the journal, so keys added in between could be lost, and nothing changed: %s, and %s %s, which must be %v earlier. %s",
+		d.describe(), cause, d.show(since), margin, d.advice(" after "+d.show(since.Add(margin+resolution))+stated))
 }
 
 // followsLastExport refuses to go back behind keys that came from an export, which the journal lacks.
 func (c *Case) followsLastExport() error {
-	last := time.Unix(0, c.view.Baseline.GetTime())
-	if c.repeats == 0 || !last.After(c.taken.Add(resolution)) {
+	date, last := c.firstSeen(), time.Unix(0, c.view.Baseline.GetTime())
+	if c.live {
+		date = c.Date
+	}
+	if c.repeats == 0 || !last.After(date.time.Add(resolution)) {
 		return nil
 	}
-	seen := ""
-	if !c.taken.Equal(c.stated) {
-		seen = " (the same keys were loaded then; if the table is the same again, give --as-of)"
-	}
-	return Refused("the export is too old, and nothing changed: it is from %s%s, and the filter has keys from an export of %s, which would be lost. "+
-		"Export again, or pass --force if this one has every key", when(c.taken), seen, when(last))
+	return Refused("the export is too old, and nothing changed: %s, and the filter has keys from an export of %s, which would be lost. "+
+		"Export again; or pass --force if the export has every key", date.describe(), when(last))
 }
 
 // holdsTable refuses an export with too few distinct keys, or too few that the filter knows.
-func (c *Case) holdsTable(distinct uint64) error {
-	expected, basis := c.expected()
+func (c *Case) holdsTable(built generation.Built) error {
+	distinct := built.Distinct
+	expected, basis := c.expected(built.Carried)
 	maxShrink := defaultMaxShrink
 	if c.start.MaxShrink != nil {
 		maxShrink = c.start.GetMaxShrink()
@@ -119,15 +117,17 @@ func (c *Case) holdsTable(distinct uint64) error {
 }
 
 // expected returns how many keys the table should have, and how that is known.
-func (c *Case) expected() (keys uint64, basis string) {
+// It takes how many of the journal's keys the export lacks.
+func (c *Case) expected(carried uint64) (keys uint64, basis string) {
 	keys, basis = c.view.Baseline.GetKeys(), "of the last export"
-	switch added := c.reach.left.Unconfirmed - min(c.reach.left.Unconfirmed, uint64(len(c.Strays()))); {
-	case added == 0:
-	case keys == 0 || added > keys && c.holdsNewest():
-		keys, basis = added, "that were added and have left the journal"
-	case !c.holdsNewest():
-		// Otherwise it is rather old rows that are gone, in the table's turnover.
-		keys, basis = keys+added, "of the last export and of the later adds that have left the journal"
+	// A table that has lost so many of its latest rows may have lost as many older ones.
+	added := c.reach.left.Count
+	if lasting := added - min(added, carried); lasting > keys {
+		keys, basis = lasting, "that were added and have left the journal"
+	}
+	// Only a live read gets past the rule on the newest keys, and may be of a copy that has stopped.
+	if c.reach.fallsShort() && c.live && c.repeats >= 0 {
+		keys, basis = c.view.Baseline.GetKeys()+added, "of the last export and of the later adds that have left the journal"
 	}
 	// A ledger has followed the removes.
 	if c.view.Carry.Ledger != nil && c.view.Stats.Keys < keys {
@@ -135,8 +135,6 @@ func (c *Case) expected() (keys uint64, basis string) {
 	}
 	return keys, basis
 }
-
-func (c *Case) holdsNewest() bool { return !c.reach.fallsShort() && c.reach.share >= 0.75 }
 
 // moved describes a change of the table or the column since the last export.
 func (c *Case) moved() string {
@@ -153,21 +151,17 @@ func (c *Case) moved() string {
 
 // reachesJournal refuses an export whose keys show that it is older than it seems.
 func (c *Case) reachesJournal() error {
-	if c.trustsTime() || !c.reach.fallsShort() {
+	if c.live || !c.reach.fallsShort() {
 		return nil
 	}
-	seen, override := "", "give its time with --as-of"
+	seen := ""
 	if c.repeats >= 0 {
 		seen = "; the same keys were loaded before"
 	}
-	if c.repeats >= 0 && c.reach.left.Unconfirmed > 0 {
-		override = "pass --force"
-	}
-	return Refused("the export is too old or cut off, and nothing changed: it lacks the last %d new keys that left the journal at %s, and has none of those added later%s. "+
-		"See whether the job that writes it still runs, and export again; if it is new and those rows are gone, %s",
-		len(c.reach.beyond), when(c.view.CarrySince), seen, override)
+	return Refused("the export is too old or cut off, and nothing changed: it lacks %d of the last new keys that left the journal, at %s, "+
+		"and has next to none of those added later%s. See whether the job that writes it still runs, and export again; "+
+		"if it is new and those rows are gone, pass --force once, or rebuild from the live database",
+		len(c.reach.beyond), c.show(c.view.CarrySince), seen)
 }
-
-func when(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
 func number(n uint64) string { return humanize.Comma(int64(n)) }

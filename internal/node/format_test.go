@@ -77,6 +77,8 @@ func TestEveryFormatOpensWhole(t *testing.T) {
 			if opened == h {
 				h.refuses(h.Load(ctx, true, export("rebuilt", keys(0, 10))), pb.Reason_REASON_LOAD_REFUSED, "400 of the last export")
 				h.refuses(h.Load(ctx, true, export("rebuilt", keys(0, 1600)).with(at(time.Unix(1e9, 0)))), pb.Reason_REASON_LOAD_REFUSED, "too old")
+				h.pass(4 * day)
+				h.refuses(h.Load(ctx, true, export("rebuilt", keys(0, 1570))), pb.Reason_REASON_LOAD_REFUSED, "too old or cut off")
 			}
 			opened.add("counting", "removed")
 			if retried := opened.tryRemove("counting", "request1", "removed"); retried.Err != nil || retried.Flags[0] {

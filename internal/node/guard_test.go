@@ -25,6 +25,10 @@ func dated(when time.Time) func(*source) {
 	return func(s *source) { s.finish.ExportTime = timestamppb.New(when) }
 }
 
+func live(h *harness) func(*source) {
+	return func(s *source) { s.with(at(h.now())).finish.Live = true }
+}
+
 func column(name string) func(*source) { return func(s *source) { s.finish.Column = name } }
 
 func carrying(d time.Duration) func(*source) {
@@ -71,9 +75,10 @@ func TestAnEarlierExportIsKnownByItsKeys(t *testing.T) {
 	h.pass(time.Hour)
 	shuffled := keys(0, 10_000)
 	slices.Reverse(shuffled)
-	h.refusesRebuild(export("f", shuffled), "the same keys were loaded", "--as-of")
+	h.refusesRebuild(export("f", shuffled), "the same keys were loaded")
+	h.refusesRebuild(export("f", shuffled).with(at(h.now())), "the same keys were loaded")
 	h.holds("f", keys(0, 10_300)...)
-	h.rebuild(export("f", shuffled).with(at(h.now())))
+	h.rebuild(export("f", shuffled).with(live(h)))
 }
 
 func TestAFirstLoadMustFollowThePause(t *testing.T) {
@@ -114,7 +119,8 @@ func TestARebuildDuringAPauseNeedsAnExportFromAfterIt(t *testing.T) {
 	_, err := h.Pause(ctx, "f", "a bulk load")
 	h.must(err)
 	h.refusesRebuild(export("f", keys(0, 1001)).with(dated(h.now().Add(-time.Hour))), "paused")
-	h.refusesRebuild(export("f", keys(0, 1000)), "paused")
+	h.refusesRebuild(export("f", keys(0, 1000)), "the same keys", "--as-of")
+	h.rebuild(export("f", keys(0, 1000)).with(at(h.now())))
 	h.rebuild(export("f", keys(0, 1100)))
 	h.paused("f", "a bulk load")
 }
@@ -139,8 +145,9 @@ func TestTheLastFileOfADeadExportJobIsRefused(t *testing.T) {
 						h.holds("f", keys(0, last+added)...)
 						h.pass(4 * day)
 					}
-					if loadedBefore {
-						h.refusesRebuild(export("f", keys(0, last)).with(at(h.now())), "--force")
+					h.refusesRebuild(export("f", keys(0, last)).with(at(h.now())), "--force")
+					if loadedBefore && added > last/20 {
+						h.refusesRebuild(export("f", keys(0, last)).with(live(h)), "left the journal")
 					}
 					h.rebuild(export("f", keys(0, last+added)))
 				})
@@ -149,13 +156,68 @@ func TestTheLastFileOfADeadExportJobIsRefused(t *testing.T) {
 	}
 }
 
-func TestAKeyThatIsRemovedAndAddedAgainDoesNotVouchForAnOldExport(t *testing.T) {
-	h := filled(t, counting, 10_000)
-	h.add("f", keys(10_000, 10_020)...)
+func TestOldRowsThatAreAddedAgainOrLateDoNotVouchForAnOldExport(t *testing.T) {
+	for name, c := range map[string]struct {
+		kind  pb.Kind
+		stale []string
+		then  func(*harness)
+	}{
+		"removed and added":    {counting, keys(1, 10_000), func(h *harness) { h.remove("f", keys(0, 50)...); h.add("f", keys(0, 50)...) }},
+		"added late":           {standard, keys(-2, 10_000), func(h *harness) { h.add("f", "-1", "-2") }},
+		"before the last load": {counting, keys(0, 10_000), func(h *harness) { h.remove("f", keys(0, 50)...); h.add("f", keys(0, 50)...) }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := filled(t, c.kind, 10_000)
+			h.add("f", keys(10_000, 10_020)...)
+			h.pass(2 * day)
+			if c.then(h); len(c.stale) == 10_000 {
+				h.rebuild(export("f", c.stale))
+			}
+			h.pass(2 * day)
+			h.refusesRebuild(export("f", c.stale), "too old or cut off")
+		})
+	}
+}
+
+func TestInsertsThatWereRolledBackDoNotStopALiveRead(t *testing.T) {
+	h := loaded(t, standard)
+	h.add("f", keys(1000, 1030)...)
+	h.pass(4 * day)
+	h.refusesRebuild(export("f", keys(0, 1000)), "live database")
+	h.rebuild(export("f", keys(0, 1000)).with(live(h)))
+	h.lacks("f", keys(1000, 1030)...)
+	h.rebuild(export("f", keys(0, 1000)))
+}
+
+func TestAnUnchangedTableIsRebuiltAgainAfterLostWrites(t *testing.T) {
+	h := loaded(t, standard)
+	h.pass(day)
+	h.distrust("a test said so")
+	h.pass(day)
+	h.refusesRebuild(export("f", keys(0, 1000)), "the same keys", "--as-of")
+	h.rebuild(export("f", keys(0, 1000)).with(forced))
+	h.rebuild(export("f", keys(0, 1000)))
+}
+
+func TestAWrongClockOnTheServerDoesNotMakeAnExportNewer(t *testing.T) {
+	h := newHarness(t)
+	old := func(age time.Duration, rows []string) *source {
+		now := h.now().Add(-time.Duration(h.wrong.Load()))
+		return export("f", rows).with(at(now.Add(-age))).with(func(s *source) { s.finish.SentTime, s.finish.Live = timestamppb.New(now), true })
+	}
+	h.jump(-4 * day)
+	h.importKeys(old(0, keys(0, 1040)))
+	h.jump(4 * day)
+	h.refusesRebuild(old(2*day, keys(0, 1000)), "too old")
+
+	h.pass(day)
+	h.add("f", keys(1040, 1060)...)
 	h.pass(100 * time.Hour)
-	h.remove("f", keys(0, 50)...)
-	h.add("f", keys(0, 50)...)
-	h.refusesRebuild(export("f", keys(0, 10_000)), "loaded before")
+	h.add("f", "1")
+	h.jump(-2 * day)
+	h.refusesRebuild(old(101*time.Hour, keys(1, 1040)), "too old for the journal")
+	h.jump(8 * day)
+	h.rebuild(old(time.Hour, keys(0, 1060)))
 }
 
 func TestAFewKeysThatNoExportHasAreKeptWithoutARefusal(t *testing.T) {
@@ -167,8 +229,8 @@ func TestAFewKeysThatNoExportHasAreKeptWithoutARefusal(t *testing.T) {
 			h.rebuild(export("f", keys(0, 1000)))
 			h.holds("f", "rolled back", "a test")
 		}
-		h.add("f", "1000")
-		h.rebuild(export("f", keys(0, 1001)))
+		h.add("f", keys(1000, 1004)...)
+		h.rebuild(export("f", keys(0, 1004)))
 		h.lacks("f", "rolled back", "a test")
 	})
 }
@@ -192,6 +254,7 @@ func TestAnExportOfOtherKeysIsRefused(t *testing.T) {
 				eachKind(t, func(t *testing.T, kind pb.Kind) {
 					h := newHarness(t)
 					h.importKeys(export("f", keys(0, n)).with(column("id")).with(func(s *source) { s.start.Settings = &pb.Settings{Kind: kind, ErrorRate: &rate} }))
+					h.rebuild(export("f", keys(0, n)))
 					h.refusesRebuild(export("f", c.keys).with(column(c.column)), c.says)
 					h.holds("f", keys(0, n)...)
 					h.rebuild(export("f", slices.Repeat(keys(0, n), 2)))
@@ -217,9 +280,9 @@ func TestACutExportIsRefusedWithoutAnEarlierLoad(t *testing.T) {
 				h.add("f", keys(1, n)...)
 			}
 			// While the journal has every key, a cut export costs none and proves nothing.
-			h.rebuild(export("f", keys(0, 20)))
+			h.rebuild(export("f", keys(n/2, n)))
 			h.pass(73 * time.Hour)
-			for _, cut := range [][]string{keys(0, 20), keys(0, n*9/10), shuffled[:n/2]} {
+			for _, cut := range [][]string{keys(0, 20), keys(0, n*9/10), keys(n/2, n), shuffled[:n/2]} {
 				h.refusesRebuild(export("f", cut).with(at(h.now())), "% fewer than the ")
 			}
 			h.holds("f", keys(0, n)...)
@@ -238,7 +301,7 @@ func TestCarryIsHeldToTheJournalsMargins(t *testing.T) {
 	h.refusesRebuild(export("f", keys(0, 1000)).with(carrying(time.Second)).with(at(h.now().Add(-55*time.Minute))), "--carry", "10m")
 	h.holds("f", "old", "recent")
 
-	h.rebuild(export("f", keys(1, 1000)).with(carrying(2 * time.Hour)).with(at(h.now())))
+	h.rebuild(export("f", keys(1, 1000)).with(carrying(2 * time.Hour)).with(live(h)))
 	h.holds("f", "recent")
 	h.lacks("f", "old")
 
@@ -297,6 +360,22 @@ func TestHeavyTurnoverNeedsNoFlag(t *testing.T) {
 				}
 			})
 		})
+	}
+}
+
+func TestShortLivedRowsNeedNoFlag(t *testing.T) {
+	for _, size := range []int{5, 2000} {
+		h, rows := filled(t, standard, size), keys(0, size)
+		for next := size; next < size+8*400; next += 400 {
+			for hour := range 20 {
+				added := keys(next+20*hour, next+20*hour+20)
+				h.add("f", added...)
+				h.pass(day / 20)
+				rows = append(rows, added[3], added[7], added[11], added[15])[4:]
+			}
+			h.rebuild(export("f", rows))
+			h.holds("f", rows...)
+		}
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/bloomery-dev/bloomery/filter"
 	"github.com/bloomery-dev/bloomery/internal/catalog"
 	"github.com/bloomery-dev/bloomery/internal/cluster"
+	"github.com/bloomery-dev/bloomery/internal/guard"
 	pb "github.com/bloomery-dev/bloomery/proto/bloomery/v1"
 	"github.com/bloomery-dev/bloomery/proto/wire"
 	"github.com/bloomery-dev/bloomery/snapshot"
@@ -47,7 +48,7 @@ type load struct {
 type sink interface {
 	Add(hashes []uint64) error
 	// finish makes them part of the filter, and completes the report.
-	finish(ctx context.Context, finish *pb.LoadFinish) error
+	finish(ctx context.Context, finish *pb.LoadFinish, date guard.Date) error
 	// close frees everything.
 	close()
 }
@@ -128,7 +129,7 @@ func (l *load) run(ctx context.Context, stream LoadStream) error {
 			}
 			finish = finish.CloneVT()
 			finish.Table, finish.Column = storable(finish.GetTable(), maxNameBytes), storable(finish.GetColumn(), maxNameBytes)
-			return sink.finish(ctx, finish)
+			return sink.finish(ctx, finish, guard.DateOf(finish, l.began, l.config.Now()))
 		}
 		if hashes, err = l.hashesOf(step.GetKeys(), hashes[:0]); err == nil {
 			err = sink.Add(hashes)

@@ -124,7 +124,7 @@ func (b *build) close() {
 	b.wantSnapshot()
 }
 
-func (b *build) finish(ctx context.Context, finish *pb.LoadFinish) error {
+func (b *build) finish(ctx context.Context, finish *pb.LoadFinish, date guard.Date) error {
 	if finish.GetKeys() == 0 {
 		return guard.Refused("the source has no keys, and nothing changed: check the export and its --table and --column")
 	}
@@ -133,7 +133,7 @@ func (b *build) finish(ctx context.Context, finish *pb.LoadFinish) error {
 		return err
 	}
 	for {
-		built, commit, err := b.make(ctx, finish)
+		built, commit, err := b.make(ctx, finish, date)
 		if err == nil {
 			return b.commit(ctx, built, commit)
 		}
@@ -144,7 +144,7 @@ func (b *build) finish(ctx context.Context, finish *pb.LoadFinish) error {
 }
 
 // make returns a generation that the guards accept, and its commit without the generation's record.
-func (b *build) make(ctx context.Context, finish *pb.LoadFinish) (generation.Generation, *storage.Commit, error) {
+func (b *build) make(ctx context.Context, finish *pb.LoadFinish, date guard.Date) (generation.Generation, *storage.Commit, error) {
 	view, err := b.view(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -156,7 +156,10 @@ func (b *build) make(ctx context.Context, finish *pb.LoadFinish) (generation.Gen
 		}
 		b.missRoom.release()
 	}
-	judged := guard.NewCase(b.start, b.began, finish, view, b.evidence, b.report.GetKeysMissed())
+	if err := view.Removals.Scan(b.store, view.RemovalsStart, view.Removals.End(), b.evidence.AddRemoved); err != nil {
+		return nil, nil, err
+	}
+	judged := guard.NewCase(b.start, finish, date, view, b.evidence, b.report.GetKeysMissed())
 	view.Carry.Extra = judged.Strays()
 	built, err := b.builder.Build(ctx, view.Carry)
 	if err != nil {

@@ -26,10 +26,10 @@ func (p plainImport) Add(hashes []uint64) error { return p.spool.Add(hashes) }
 
 func (p plainImport) close() { p.spool.Close() }
 
-func (p plainImport) finish(ctx context.Context, finish *pb.LoadFinish) error {
+func (p plainImport) finish(ctx context.Context, _ *pb.LoadFinish, date guard.Date) error {
 	status := p.catalog.Status(p.filter)
 	if status.AwaitingLoad && !p.start.GetForce() {
-		if err := guard.CoversPause(status.PausedSince, guard.ExportTime(p.began, finish)); err != nil {
+		if err := date.CoversPause(status.PausedSince); err != nil {
 			return err
 		}
 	}

@@ -300,7 +300,9 @@ type FilterInfo struct {
 	// The next load will be a first load.
 	Unloaded bool `protobuf:"varint,21,opt,name=unloaded,proto3" json:"unloaded,omitempty"`
 	// The key type was chosen by whoever created the filter.
-	KeyTypeGiven  bool `protobuf:"varint,22,opt,name=key_type_given,json=keyTypeGiven,proto3" json:"key_type_given,omitempty"`
+	KeyTypeGiven bool `protobuf:"varint,22,opt,name=key_type_given,json=keyTypeGiven,proto3" json:"key_type_given,omitempty"`
+	// An import or a rebuild has committed.
+	HasRows       bool `protobuf:"varint,23,opt,name=has_rows,json=hasRows,proto3" json:"has_rows,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -485,6 +487,13 @@ func (x *FilterInfo) GetUnloaded() bool {
 func (x *FilterInfo) GetKeyTypeGiven() bool {
 	if x != nil {
 		return x.KeyTypeGiven
+	}
+	return false
+}
+
+func (x *FilterInfo) GetHasRows() bool {
+	if x != nil {
+		return x.HasRows
 	}
 	return false
 }
@@ -898,7 +907,7 @@ const file_bloomery_v1_filter_proto_rawDesc = "" +
 	"\bcapacity\x18\x03 \x01(\x04R\bcapacity\x12\"\n" +
 	"\n" +
 	"error_rate\x18\x04 \x01(\x01H\x00R\terrorRate\x88\x01\x01B\r\n" +
-	"\v_error_rate\"\xef\x06\n" +
+	"\v_error_rate\"\x8a\a\n" +
 	"\n" +
 	"FilterInfo\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x0e\n" +
@@ -927,7 +936,8 @@ const file_bloomery_v1_filter_proto_rawDesc = "" +
 	"\vkeys_missed\x18\x14 \x01(\x04R\n" +
 	"keysMissed\x12\x1a\n" +
 	"\bunloaded\x18\x15 \x01(\bR\bunloaded\x12$\n" +
-	"\x0ekey_type_given\x18\x16 \x01(\bR\fkeyTypeGiven\"W\n" +
+	"\x0ekey_type_given\x18\x16 \x01(\bR\fkeyTypeGiven\x12\x19\n" +
+	"\bhas_rows\x18\x17 \x01(\bR\ahasRows\"W\n" +
 	"\vCheckCounts\x12\x14\n" +
 	"\x05maybe\x18\x01 \x01(\x04R\x05maybe\x12\x16\n" +
 	"\x06absent\x18\x02 \x01(\x04R\x06absent\x12\x1a\n" +

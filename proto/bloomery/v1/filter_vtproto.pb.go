@@ -75,6 +75,7 @@ func (m *FilterInfo) CloneVT() *FilterInfo {
 	r.KeysMissed = m.KeysMissed
 	r.Unloaded = m.Unloaded
 	r.KeyTypeGiven = m.KeyTypeGiven
+	r.HasRows = m.HasRows
 	if rhs := m.Loads; rhs != nil {
 		tmpContainer := make([]*LoadReport, len(rhs))
 		for k, v := range rhs {
@@ -282,6 +283,18 @@ func (m *FilterInfo) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	if m.unknownFields != nil {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
+	}
+	if m.HasRows {
+		i--
+		if m.HasRows {
+			dAtA[i] = 1
+		} else {
+			dAtA[i] = 0
+		}
+		i--
+		dAtA[i] = 0x1
+		i--
+		dAtA[i] = 0xb8
 	}
 	if m.KeyTypeGiven {
 		i--
@@ -910,6 +923,9 @@ func (m *FilterInfo) SizeVT() (n int) {
 		n += 3
 	}
 	if m.KeyTypeGiven {
+		n += 3
+	}
+	if m.HasRows {
 		n += 3
 	}
 	n += len(m.unknownFields)
@@ -1764,6 +1780,26 @@ func (m *FilterInfo) UnmarshalVT(dAtA []byte) error {
 				}
 			}
 			m.KeyTypeGiven = bool(v != 0)
+		case 23:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field HasRows", wireType)
+			}
+			var v int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				v |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			m.HasRows = bool(v != 0)
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])
@@ -3349,6 +3385,26 @@ func (m *FilterInfo) UnmarshalVTUnsafe(dAtA []byte) error {
 				}
 			}
 			m.KeyTypeGiven = bool(v != 0)
+		case 23:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field HasRows", wireType)
+			}
+			var v int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				v |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			m.HasRows = bool(v != 0)
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

@@ -486,9 +486,9 @@ type Commit struct {
 	RemovalsEnd uint64         `protobuf:"varint,4,opt,name=removals_end,json=removalsEnd,proto3" json:"removals_end,omitempty"`
 	Report      *v1.LoadReport `protobuf:"bytes,5,opt,name=report,proto3" json:"report,omitempty"`
 	Baseline    *Baseline      `protobuf:"bytes,6,opt,name=baseline,proto3" json:"baseline,omitempty"`
-	// The export has confirmed the journal's new keys up to here.
-	ConfirmedEnd uint64 `protobuf:"varint,7,opt,name=confirmed_end,json=confirmedEnd,proto3" json:"confirmed_end,omitempty"`
-	// Takes the place of the newest keys in Journal.left.
+	// When the export was taken, by the proposer's clock.
+	ExportTime int64 `protobuf:"varint,7,opt,name=export_time,json=exportTime,proto3" json:"export_time,omitempty"`
+	// Journal.left begins anew, with these as its newest keys.
 	LeftKeys      []uint64 `protobuf:"fixed64,8,rep,packed,name=left_keys,json=leftKeys,proto3" json:"left_keys,omitempty"`
 	MinCapacity   uint64   `protobuf:"varint,9,opt,name=min_capacity,json=minCapacity,proto3" json:"min_capacity,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -567,9 +567,9 @@ func (x *Commit) GetBaseline() *Baseline {
 	return nil
 }
 
-func (x *Commit) GetConfirmedEnd() uint64 {
+func (x *Commit) GetExportTime() int64 {
 	if x != nil {
-		return x.ConfirmedEnd
+		return x.ExportTime
 	}
 	return 0
 }
@@ -733,7 +733,7 @@ const file_bloomery_storage_v1_command_proto_rawDesc = "" +
 	"\x0ekey_type_given\x18\x06 \x01(\bR\fkeyTypeGiven\x12\x1a\n" +
 	"\breplaces\x18\a \x01(\x06R\breplaces\"\x06\n" +
 	"\x04Drop\"\b\n" +
-	"\x06Resume\"\xf5\x02\n" +
+	"\x06Resume\"\xf1\x02\n" +
 	"\x06Commit\x12\x15\n" +
 	"\x06job_id\x18\x01 \x01(\x06R\x05jobId\x12?\n" +
 	"\n" +
@@ -743,8 +743,9 @@ const file_bloomery_storage_v1_command_proto_rawDesc = "" +
 	"journalEnd\x12!\n" +
 	"\fremovals_end\x18\x04 \x01(\x04R\vremovalsEnd\x12/\n" +
 	"\x06report\x18\x05 \x01(\v2\x17.bloomery.v1.LoadReportR\x06report\x129\n" +
-	"\bbaseline\x18\x06 \x01(\v2\x1d.bloomery.storage.v1.BaselineR\bbaseline\x12#\n" +
-	"\rconfirmed_end\x18\a \x01(\x04R\fconfirmedEnd\x12\x1b\n" +
+	"\bbaseline\x18\x06 \x01(\v2\x1d.bloomery.storage.v1.BaselineR\bbaseline\x12\x1f\n" +
+	"\vexport_time\x18\a \x01(\x03R\n" +
+	"exportTime\x12\x1b\n" +
 	"\tleft_keys\x18\b \x03(\x06R\bleftKeys\x12!\n" +
 	"\fmin_capacity\x18\t \x01(\x04R\vminCapacity\"g\n" +
 	"\x05Abort\x12\x15\n" +

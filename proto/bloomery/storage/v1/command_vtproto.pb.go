@@ -221,7 +221,7 @@ func (m *Commit) CloneVT() *Commit {
 	r.JournalEnd = m.JournalEnd
 	r.RemovalsEnd = m.RemovalsEnd
 	r.Baseline = m.Baseline.CloneVT()
-	r.ConfirmedEnd = m.ConfirmedEnd
+	r.ExportTime = m.ExportTime
 	r.MinCapacity = m.MinCapacity
 	if rhs := m.Report; rhs != nil {
 		if vtpb, ok := interface{}(rhs).(interface{ CloneVT() *v1.LoadReport }); ok {
@@ -807,8 +807,8 @@ func (m *Commit) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i--
 		dAtA[i] = 0x42
 	}
-	if m.ConfirmedEnd != 0 {
-		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.ConfirmedEnd))
+	if m.ExportTime != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.ExportTime))
 		i--
 		dAtA[i] = 0x38
 	}
@@ -1247,8 +1247,8 @@ func (m *Commit) SizeVT() (n int) {
 		l = m.Baseline.SizeVT()
 		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
 	}
-	if m.ConfirmedEnd != 0 {
-		n += 1 + protohelpers.SizeOfVarint(uint64(m.ConfirmedEnd))
+	if m.ExportTime != 0 {
+		n += 1 + protohelpers.SizeOfVarint(uint64(m.ExportTime))
 	}
 	if len(m.LeftKeys) > 0 {
 		n += 1 + protohelpers.SizeOfVarint(uint64(len(m.LeftKeys)*8)) + len(m.LeftKeys)*8
@@ -2421,9 +2421,9 @@ func (m *Commit) UnmarshalVT(dAtA []byte) error {
 			iNdEx = postIndex
 		case 7:
 			if wireType != 0 {
-				return fmt.Errorf("proto: wrong wireType = %d for field ConfirmedEnd", wireType)
+				return fmt.Errorf("proto: wrong wireType = %d for field ExportTime", wireType)
 			}
-			m.ConfirmedEnd = 0
+			m.ExportTime = 0
 			for shift := uint(0); ; shift += 7 {
 				if shift >= 64 {
 					return protohelpers.ErrIntOverflow
@@ -2433,7 +2433,7 @@ func (m *Commit) UnmarshalVT(dAtA []byte) error {
 				}
 				b := dAtA[iNdEx]
 				iNdEx++
-				m.ConfirmedEnd |= uint64(b&0x7F) << shift
+				m.ExportTime |= int64(b&0x7F) << shift
 				if b < 0x80 {
 					break
 				}
@@ -3885,9 +3885,9 @@ func (m *Commit) UnmarshalVTUnsafe(dAtA []byte) error {
 			iNdEx = postIndex
 		case 7:
 			if wireType != 0 {
-				return fmt.Errorf("proto: wrong wireType = %d for field ConfirmedEnd", wireType)
+				return fmt.Errorf("proto: wrong wireType = %d for field ExportTime", wireType)
 			}
-			m.ConfirmedEnd = 0
+			m.ExportTime = 0
 			for shift := uint(0); ; shift += 7 {
 				if shift >= 64 {
 					return protohelpers.ErrIntOverflow
@@ -3897,7 +3897,7 @@ func (m *Commit) UnmarshalVTUnsafe(dAtA []byte) error {
 				}
 				b := dAtA[iNdEx]
 				iNdEx++
-				m.ConfirmedEnd |= uint64(b&0x7F) << shift
+				m.ExportTime |= int64(b&0x7F) << shift
 				if b < 0x80 {
 					break
 				}

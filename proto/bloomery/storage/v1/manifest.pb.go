@@ -447,8 +447,10 @@ type Filter struct {
 	// later than resume_time.
 	Undercounted bool  `protobuf:"varint,15,opt,name=undercounted,proto3" json:"undercounted,omitempty"`
 	ResumeTime   int64 `protobuf:"varint,16,opt,name=resume_time,json=resumeTime,proto3" json:"resume_time,omitempty"`
-	// Acknowledged adds from before this time may be in neither the filter nor its journal.
-	LostTime int64 `protobuf:"varint,17,opt,name=lost_time,json=lostTime,proto3" json:"lost_time,omitempty"`
+	// Acknowledged adds from before this time may be missing from the journal, and
+	// with lacks_writes from the filter too, until its next load.
+	LostTime    int64 `protobuf:"varint,17,opt,name=lost_time,json=lostTime,proto3" json:"lost_time,omitempty"`
+	LacksWrites bool  `protobuf:"varint,23,opt,name=lacks_writes,json=lacksWrites,proto3" json:"lacks_writes,omitempty"`
 	// Unset in format 1.
 	Baseline *Baseline `protobuf:"bytes,18,opt,name=baseline,proto3" json:"baseline,omitempty"`
 	// The capacity that the user gave last, or zero.
@@ -612,6 +614,13 @@ func (x *Filter) GetLostTime() int64 {
 	return 0
 }
 
+func (x *Filter) GetLacksWrites() bool {
+	if x != nil {
+		return x.LacksWrites
+	}
+	return false
+}
+
 func (x *Filter) GetBaseline() *Baseline {
 	if x != nil {
 		return x.Baseline
@@ -647,7 +656,8 @@ func (x *Filter) GetImported() bool {
 	return false
 }
 
-// Baseline is what the loads so far have left for judging the next one.
+// Baseline is what the loads so far have left for judging the next one. Its
+// times are by the clocks of the exports' senders.
 type Baseline struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The distinct keys of the last export.
@@ -1117,7 +1127,7 @@ type Journal struct {
 	Spans []*Span `protobuf:"bytes,2,rep,name=spans,proto3" json:"spans,omitempty"`
 	// Every add after this time is in a span. Zero: every add ever.
 	Since int64 `protobuf:"varint,3,opt,name=since,proto3" json:"since,omitempty"`
-	// Of the hashes that have been trimmed.
+	// Of the hashes that have been trimmed. Its count is of those since the last load.
 	Left          *Sample `protobuf:"bytes,4,opt,name=left,proto3" json:"left,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1185,8 +1195,7 @@ func (x *Journal) GetLeft() *Sample {
 // that it had called absent until then.
 type Sample struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// How many there are, unless an export has confirmed them since.
-	Unconfirmed uint64 `protobuf:"varint,1,opt,name=unconfirmed,proto3" json:"unconfirmed,omitempty"`
+	Count uint64                 `protobuf:"varint,1,opt,name=count,proto3" json:"count,omitempty"`
 	// The last few, oldest first.
 	Newest        []uint64 `protobuf:"varint,2,rep,packed,name=newest,proto3" json:"newest,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1223,9 +1232,9 @@ func (*Sample) Descriptor() ([]byte, []int) {
 	return file_bloomery_storage_v1_manifest_proto_rawDescGZIP(), []int{14}
 }
 
-func (x *Sample) GetUnconfirmed() uint64 {
+func (x *Sample) GetCount() uint64 {
 	if x != nil {
-		return x.Unconfirmed
+		return x.Count
 	}
 	return 0
 }
@@ -1588,7 +1597,7 @@ const file_bloomery_storage_v1_manifest_proto_rawDesc = "" +
 	"\x04Blob\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\x06R\x05group\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12\x12\n" +
-	"\x04size\x18\x03 \x01(\x04R\x04size\"\xed\x06\n" +
+	"\x04size\x18\x03 \x01(\x04R\x04size\"\x90\a\n" +
 	"\x06Filter\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\x06R\x02id\x12\x12\n" +
@@ -1611,7 +1620,8 @@ const file_bloomery_storage_v1_manifest_proto_rawDesc = "" +
 	"\fundercounted\x18\x0f \x01(\bR\fundercounted\x12\x1f\n" +
 	"\vresume_time\x18\x10 \x01(\x03R\n" +
 	"resumeTime\x12\x1b\n" +
-	"\tlost_time\x18\x11 \x01(\x03R\blostTime\x129\n" +
+	"\tlost_time\x18\x11 \x01(\x03R\blostTime\x12!\n" +
+	"\flacks_writes\x18\x17 \x01(\bR\vlacksWrites\x129\n" +
 	"\bbaseline\x18\x12 \x01(\v2\x1d.bloomery.storage.v1.BaselineR\bbaseline\x12!\n" +
 	"\fmin_capacity\x18\x13 \x01(\x04R\vminCapacity\x12$\n" +
 	"\x0ekey_type_given\x18\x14 \x01(\bR\fkeyTypeGiven\x12%\n" +
@@ -1659,9 +1669,9 @@ const file_bloomery_storage_v1_manifest_proto_rawDesc = "" +
 	"\x04tape\x18\x01 \x01(\v2\x19.bloomery.storage.v1.TapeR\x04tape\x12/\n" +
 	"\x05spans\x18\x02 \x03(\v2\x19.bloomery.storage.v1.SpanR\x05spans\x12\x14\n" +
 	"\x05since\x18\x03 \x01(\x03R\x05since\x12/\n" +
-	"\x04left\x18\x04 \x01(\v2\x1b.bloomery.storage.v1.SampleR\x04left\"B\n" +
-	"\x06Sample\x12 \n" +
-	"\vunconfirmed\x18\x01 \x01(\x04R\vunconfirmed\x12\x16\n" +
+	"\x04left\x18\x04 \x01(\v2\x1b.bloomery.storage.v1.SampleR\x04left\"6\n" +
+	"\x06Sample\x12\x14\n" +
+	"\x05count\x18\x01 \x01(\x04R\x05count\x12\x16\n" +
 	"\x06newest\x18\x02 \x03(\x04R\x06newest\"\x8d\x01\n" +
 	"\x04Span\x12\x14\n" +
 	"\x05start\x18\x01 \x01(\x04R\x05start\x12\x1d\n" +

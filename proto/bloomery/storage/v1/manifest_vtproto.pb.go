@@ -172,6 +172,7 @@ func (m *Filter) CloneVT() *Filter {
 	r.Undercounted = m.Undercounted
 	r.ResumeTime = m.ResumeTime
 	r.LostTime = m.LostTime
+	r.LacksWrites = m.LacksWrites
 	r.Baseline = m.Baseline.CloneVT()
 	r.MinCapacity = m.MinCapacity
 	r.KeyTypeGiven = m.KeyTypeGiven
@@ -385,7 +386,7 @@ func (m *Sample) CloneVT() *Sample {
 		return (*Sample)(nil)
 	}
 	r := new(Sample)
-	r.Unconfirmed = m.Unconfirmed
+	r.Count = m.Count
 	if rhs := m.Newest; rhs != nil {
 		tmpContainer := make([]uint64, len(rhs))
 		copy(tmpContainer, rhs)
@@ -883,6 +884,18 @@ func (m *Filter) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	if m.unknownFields != nil {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
+	}
+	if m.LacksWrites {
+		i--
+		if m.LacksWrites {
+			dAtA[i] = 1
+		} else {
+			dAtA[i] = 0
+		}
+		i--
+		dAtA[i] = 0x1
+		i--
+		dAtA[i] = 0xb8
 	}
 	if m.Imported {
 		i--
@@ -1629,8 +1642,8 @@ func (m *Sample) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i--
 		dAtA[i] = 0x12
 	}
-	if m.Unconfirmed != 0 {
-		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.Unconfirmed))
+	if m.Count != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.Count))
 		i--
 		dAtA[i] = 0x8
 	}
@@ -2151,6 +2164,9 @@ func (m *Filter) SizeVT() (n int) {
 	if m.Imported {
 		n += 3
 	}
+	if m.LacksWrites {
+		n += 3
+	}
 	n += len(m.unknownFields)
 	return n
 }
@@ -2356,8 +2372,8 @@ func (m *Sample) SizeVT() (n int) {
 	}
 	var l int
 	_ = l
-	if m.Unconfirmed != 0 {
-		n += 1 + protohelpers.SizeOfVarint(uint64(m.Unconfirmed))
+	if m.Count != 0 {
+		n += 1 + protohelpers.SizeOfVarint(uint64(m.Count))
 	}
 	if len(m.Newest) > 0 {
 		l = 0
@@ -3875,6 +3891,26 @@ func (m *Filter) UnmarshalVT(dAtA []byte) error {
 				}
 			}
 			m.Imported = bool(v != 0)
+		case 23:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field LacksWrites", wireType)
+			}
+			var v int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				v |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			m.LacksWrites = bool(v != 0)
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])
@@ -5103,9 +5139,9 @@ func (m *Sample) UnmarshalVT(dAtA []byte) error {
 		switch fieldNum {
 		case 1:
 			if wireType != 0 {
-				return fmt.Errorf("proto: wrong wireType = %d for field Unconfirmed", wireType)
+				return fmt.Errorf("proto: wrong wireType = %d for field Count", wireType)
 			}
-			m.Unconfirmed = 0
+			m.Count = 0
 			for shift := uint(0); ; shift += 7 {
 				if shift >= 64 {
 					return protohelpers.ErrIntOverflow
@@ -5115,7 +5151,7 @@ func (m *Sample) UnmarshalVT(dAtA []byte) error {
 				}
 				b := dAtA[iNdEx]
 				iNdEx++
-				m.Unconfirmed |= uint64(b&0x7F) << shift
+				m.Count |= uint64(b&0x7F) << shift
 				if b < 0x80 {
 					break
 				}
@@ -7271,6 +7307,26 @@ func (m *Filter) UnmarshalVTUnsafe(dAtA []byte) error {
 				}
 			}
 			m.Imported = bool(v != 0)
+		case 23:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field LacksWrites", wireType)
+			}
+			var v int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				v |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			m.LacksWrites = bool(v != 0)
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])
@@ -8519,9 +8575,9 @@ func (m *Sample) UnmarshalVTUnsafe(dAtA []byte) error {
 		switch fieldNum {
 		case 1:
 			if wireType != 0 {
-				return fmt.Errorf("proto: wrong wireType = %d for field Unconfirmed", wireType)
+				return fmt.Errorf("proto: wrong wireType = %d for field Count", wireType)
 			}
-			m.Unconfirmed = 0
+			m.Count = 0
 			for shift := uint(0); ; shift += 7 {
 				if shift >= 64 {
 					return protohelpers.ErrIntOverflow
@@ -8531,7 +8587,7 @@ func (m *Sample) UnmarshalVTUnsafe(dAtA []byte) error {
 				}
 				b := dAtA[iNdEx]
 				iNdEx++
-				m.Unconfirmed |= uint64(b&0x7F) << shift
+				m.Count |= uint64(b&0x7F) << shift
 				if b < 0x80 {
 					break
 				}
