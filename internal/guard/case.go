@@ -11,8 +11,13 @@ import (
 	pb "github.com/bloomery-dev/bloomery/proto/bloomery/v1"
 )
 
-// exportsKept is how many earlier exports are recognised.
-const exportsKept = 8
+const (
+	// exportsKept is how many earlier exports are recognised.
+	exportsKept = 8
+	// proofAfterGap is how many new keys show an export's age if no other has come
+	// within the journal's reach. One or two may be old rows whose add came late.
+	proofAfterGap = 4
+)
 
 // Case is one load, once its export has been read.
 type Case struct {
@@ -44,7 +49,11 @@ func NewCase(start *pb.LoadStart, finish *pb.LoadFinish, date Date, view *catalo
 	if c.journalEnd = view.Carry.Journal.End(); c.repeats == 0 {
 		c.journalEnd = view.Baseline.GetJournalEnd()
 	}
-	c.reach = evidence.reach(view.Carry.From, c.journalEnd)
+	proof := 1
+	if view.Baseline.GetJournalEnd() < view.Carry.From {
+		proof = proofAfterGap
+	}
+	c.reach = evidence.reach(view.Carry.From, c.journalEnd, proof)
 	return c
 }
 

@@ -12,9 +12,6 @@ const (
 	// fewKeys is the most new keys that are carried over when an export lacks them.
 	// So few may be inserts that were rolled back; more suggest an old export.
 	fewKeys = catalog.SampleSize/2 - 1
-	// proofKeys is how many new keys an export must hold to show its age by them.
-	// One or two may be old rows whose add came late.
-	proofKeys = 4
 	// maskBits sizes the bit set that spares most hashes a look into the map.
 	maskBits = 1 << 18
 )
@@ -78,16 +75,16 @@ type reach struct {
 
 // reach takes the number of the first hash that the journal carries, and of the
 // first that is known to be later than the export, whether or not that holds it.
-func (e *Evidence) reach(from, later uint64) (r reach) {
-	proof := 0
+// Holding so many other new keys proves that the export is later than they are.
+func (e *Evidence) reach(from, later uint64, proof int) (r reach) {
 	for i, run := range slices.Backward(e.runs) {
 		for _, hash := range slices.Backward(run.Newest) {
 			switch {
-			case proof == proofKeys:
+			case proof == 0:
 			case !e.held[hash] && (i == 0 || run.Start < from):
 				r.beyond = append(r.beyond, hash)
 			case e.held[hash] && !e.returned[hash] && run.Start < later:
-				proof++
+				proof--
 			}
 		}
 	}
