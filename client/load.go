@@ -185,7 +185,7 @@ func (l *Load) Finish(exportTime time.Time, known bool) (*pb.LoadReport, error) 
 		return nil, err
 	}
 	finish := &pb.LoadFinish{
-		Keys: l.count, ExportTimeKnown: known, SentTime: timestamppb.Now(),
+		Keys: l.count, ExportTimeKnown: known,
 		Table: strings.ToValidUTF8(l.origin.Table, "?"), Column: strings.ToValidUTF8(l.origin.Column, "?"), Live: l.origin.Live,
 	}
 	if !exportTime.IsZero() {

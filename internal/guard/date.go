@@ -2,49 +2,44 @@ package guard
 
 import (
 	"fmt"
+	"math"
 	"time"
 
 	pb "github.com/bloomery-dev/bloomery/proto/bloomery/v1"
 )
 
-const (
-	// maxDelay is how long a finish may be on its way. A longer gap is one between the clocks.
-	maxDelay = time.Minute
-	// resolution is that of the coarsest times that an export comes with.
-	resolution = time.Second
-)
+// resolution is that of the coarsest times that an export comes with.
+const resolution = time.Second
 
-// Date says when an export was taken, by its sender's clock.
+// Date says when an export was taken.
 type Date struct {
-	time time.Time
+	// time is the sender's word, which later exports are compared with even if
+	// the server's clock is slow. began is when the load did, by that clock.
+	time, began time.Time
 	// known is set unless the time is a guess, and live if a database gave it.
 	known, live bool
 	// repeated is set if the time is that of an earlier export with the same keys.
 	repeated bool
-	// skew is how far the server's clock is ahead of the sender's.
-	skew time.Duration
 }
 
-// DateOf returns the date in a finish that has arrived now, but none after its load began.
-func DateOf(finish *pb.LoadFinish, began, now time.Time) (d Date) {
-	if sent := finish.GetSentTime(); sent != nil && now.Sub(sent.AsTime()).Abs() > maxDelay {
-		d.skew = now.Sub(sent.AsTime())
-	}
-	d.time = began.Add(-d.skew).Round(0)
+// DateOf returns the date in the finish of a load that began at the given time.
+func DateOf(finish *pb.LoadFinish, began time.Time) Date {
+	d := Date{time: began, began: began}
 	if stated := finish.GetExportTime(); stated != nil {
 		d.known, d.live = finish.GetExportTimeKnown(), finish.GetExportTimeKnown() && finish.GetLive()
-		// An earlier time would not fit in Unix nanoseconds, or would stand for none.
-		if t := time.Unix(max(1, stated.GetSeconds()), int64(stated.GetNanos())); t.Before(d.time) {
-			d.time = t
-		}
+		// The time must fit in Unix nanoseconds, where zero stands for none.
+		d.time = time.Unix(min(max(1, stated.GetSeconds()), math.MaxInt64/int64(time.Second)-3), int64(stated.GetNanos()))
 	}
 	return d
 }
 
-func (d Date) onServer() time.Time { return d.time.Add(d.skew) }
-
-// show gives a time of the server's by the sender's clock.
-func (d Date) show(onServer time.Time) string { return when(onServer.Add(-d.skew)) }
+// onServer returns the time for comparing with the server's own.
+func (d Date) onServer() time.Time {
+	if d.began.Before(d.time) {
+		return d.began
+	}
+	return d.time
+}
 
 // describe is for a refusal.
 func (d Date) describe() string {

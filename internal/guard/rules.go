@@ -57,13 +57,13 @@ func (d Date) CoversPause(pausedSince time.Time) error {
 		return nil
 	}
 	return Refused("the export is too old, and nothing changed: %s, and the filter is paused until it has the rows that were written before %s. %s",
-		d.describe(), d.show(pausedSince), d.advice(""))
+		d.describe(), when(pausedSince), d.advice(""))
 }
 
 // meets refuses an export that leaves a gap before the time from which all adds are known.
 func (d Date) meets(cause string, since time.Time) error {
 	margin := guessedTimeMargin
-	stated := fmt.Sprintf(", or after %s with its time as --as-of", d.show(since.Add(knownTimeMargin+resolution)))
+	stated := fmt.Sprintf(", or after %s with its time as --as-of", when(since.Add(knownTimeMargin+resolution)))
 	if d.known {
 		margin, stated = knownTimeMargin, ""
 	}
@@ -71,7 +71,7 @@ func (d Date) meets(cause string, since time.Time) error {
 		return nil
 	}
 	return Refused("the export is too old for the journal, so keys added in between could be lost, and nothing changed: %s, and %s %s, which must be %v earlier. %s",
-		d.describe(), cause, d.show(since), margin, d.advice(" after "+d.show(since.Add(margin+resolution))+stated))
+		d.describe(), cause, when(since), margin, d.advice(" after "+when(since.Add(margin+resolution))+stated))
 }
 
 // followsLastExport refuses to go back behind keys that came from an export, which the journal lacks.
@@ -161,7 +161,7 @@ func (c *Case) reachesJournal() error {
 	return Refused("the export is too old or cut off, and nothing changed: it lacks %d of the last new keys that left the journal, at %s, "+
 		"and has next to none of those added later%s. See whether the job that writes it still runs, and export again; "+
 		"if it is new and those rows are gone, pass --force once, or rebuild from the live database",
-		len(c.reach.beyond), c.show(c.view.CarrySince), seen)
+		len(c.reach.beyond), when(c.view.CarrySince), seen)
 }
 
 func number(n uint64) string { return humanize.Comma(int64(n)) }

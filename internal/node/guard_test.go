@@ -199,25 +199,23 @@ func TestAnUnchangedTableIsRebuiltAgainAfterLostWrites(t *testing.T) {
 	h.rebuild(export("f", keys(0, 1000)))
 }
 
-func TestAWrongClockOnTheServerDoesNotMakeAnExportNewer(t *testing.T) {
+func TestASlowClockOnTheServerLetsNoOldExportThrough(t *testing.T) {
 	h := newHarness(t)
-	old := func(age time.Duration, rows []string) *source {
-		now := h.now().Add(-time.Duration(h.wrong.Load()))
-		return export("f", rows).with(at(now.Add(-age))).with(func(s *source) { s.finish.SentTime, s.finish.Live = timestamppb.New(now), true })
+	aged := func(age time.Duration, rows []string) *source {
+		return export("f", rows).with(at(h.now().Add(-time.Duration(h.wrong.Load()) - age)))
 	}
 	h.jump(-4 * day)
-	h.importKeys(old(0, keys(0, 1040)))
+	h.importKeys(aged(0, keys(0, 1040)))
 	h.jump(4 * day)
-	h.refusesRebuild(old(2*day, keys(0, 1000)), "too old")
+	h.refusesRebuild(aged(2*day, keys(0, 1000)), "too old")
 
 	h.pass(day)
 	h.add("f", keys(1040, 1060)...)
 	h.pass(100 * time.Hour)
 	h.add("f", "1")
 	h.jump(-2 * day)
-	h.refusesRebuild(old(101*time.Hour, keys(1, 1040)), "too old for the journal")
-	h.jump(8 * day)
-	h.rebuild(old(time.Hour, keys(0, 1060)))
+	h.refusesRebuild(aged(101*time.Hour, keys(1, 1040)), "too old")
+	h.rebuild(aged(time.Hour, keys(0, 1060)))
 }
 
 func TestAFewKeysThatNoExportHasAreKeptWithoutARefusal(t *testing.T) {

@@ -129,7 +129,7 @@ func (l *load) run(ctx context.Context, stream LoadStream) error {
 			}
 			finish = finish.CloneVT()
 			finish.Table, finish.Column = storable(finish.GetTable(), maxNameBytes), storable(finish.GetColumn(), maxNameBytes)
-			return sink.finish(ctx, finish, guard.DateOf(finish, l.began, l.config.Now()))
+			return sink.finish(ctx, finish, guard.DateOf(finish, l.began))
 		}
 		if hashes, err = l.hashesOf(step.GetKeys(), hashes[:0]); err == nil {
 			err = sink.Add(hashes)

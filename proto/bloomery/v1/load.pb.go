@@ -666,9 +666,7 @@ type LoadFinish struct {
 	Table  string `protobuf:"bytes,4,opt,name=table,proto3" json:"table,omitempty"`
 	Column string `protobuf:"bytes,5,opt,name=column,proto3" json:"column,omitempty"`
 	// The keys were read from a database, which gave the known export_time itself.
-	Live bool `protobuf:"varint,6,opt,name=live,proto3" json:"live,omitempty"`
-	// The sender's clock as it sends this, by which the server allows for a wrong clock.
-	SentTime      *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=sent_time,json=sentTime,proto3" json:"sent_time,omitempty"`
+	Live          bool `protobuf:"varint,6,opt,name=live,proto3" json:"live,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -745,13 +743,6 @@ func (x *LoadFinish) GetLive() bool {
 	return false
 }
 
-func (x *LoadFinish) GetSentTime() *timestamppb.Timestamp {
-	if x != nil {
-		return x.SentTime
-	}
-	return nil
-}
-
 var File_bloomery_v1_load_proto protoreflect.FileDescriptor
 
 const file_bloomery_v1_load_proto_rawDesc = "" +
@@ -796,7 +787,7 @@ const file_bloomery_v1_load_proto_rawDesc = "" +
 	"\bLoadKeys\x12\x12\n" +
 	"\x04keys\x18\x01 \x03(\tR\x04keys\x12\x19\n" +
 	"\braw_keys\x18\x02 \x03(\fR\arawKeys\x12\x16\n" +
-	"\x06hashes\x18\x03 \x01(\fR\x06hashes\"\x84\x02\n" +
+	"\x06hashes\x18\x03 \x01(\fR\x06hashes\"\xcb\x01\n" +
 	"\n" +
 	"LoadFinish\x12\x12\n" +
 	"\x04keys\x18\x01 \x01(\x04R\x04keys\x12;\n" +
@@ -805,8 +796,7 @@ const file_bloomery_v1_load_proto_rawDesc = "" +
 	"\x11export_time_known\x18\x03 \x01(\bR\x0fexportTimeKnown\x12\x14\n" +
 	"\x05table\x18\x04 \x01(\tR\x05table\x12\x16\n" +
 	"\x06column\x18\x05 \x01(\tR\x06column\x12\x12\n" +
-	"\x04live\x18\x06 \x01(\bR\x04live\x127\n" +
-	"\tsent_time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\bsentTimeB?Z=github.com/bloomery-dev/bloomery/proto/bloomery/v1;bloomeryv1b\x06proto3"
+	"\x04live\x18\x06 \x01(\bR\x04liveB?Z=github.com/bloomery-dev/bloomery/proto/bloomery/v1;bloomeryv1b\x06proto3"
 
 var (
 	file_bloomery_v1_load_proto_rawDescOnce sync.Once
@@ -854,12 +844,11 @@ var file_bloomery_v1_load_proto_depIdxs = []int32{
 	13, // 11: bloomery.v1.LoadReady.kind:type_name -> bloomery.v1.LoadKind
 	14, // 12: bloomery.v1.LoadReady.key_type:type_name -> bloomery.v1.KeyType
 	15, // 13: bloomery.v1.LoadFinish.export_time:type_name -> google.protobuf.Timestamp
-	15, // 14: bloomery.v1.LoadFinish.sent_time:type_name -> google.protobuf.Timestamp
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_bloomery_v1_load_proto_init() }
