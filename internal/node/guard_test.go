@@ -43,7 +43,7 @@ func filled(t *testing.T, kind pb.Kind, n int) *harness {
 }
 
 // refusesRebuild fails unless a guard refuses the export, in a dry run too, and the history says so.
-func (h *harness) refusesRebuild(s *source, words ...string) error {
+func (h *harness) refusesRebuild(s *source, words ...string) (message string) {
 	h.t.Helper()
 	dry := &source{start: s.start.CloneVT(), keys: s.keys, finish: s.finish}
 	dry.start.DryRun = true
@@ -53,7 +53,7 @@ func (h *harness) refusesRebuild(s *source, words ...string) error {
 	if last := h.info(s.start.GetFilter()).GetLoads()[0]; last.GetFailure() != err.Error() {
 		h.t.Fatalf("the history has %v", last)
 	}
-	return err
+	return err.Error()
 }
 
 func TestAnExportOlderThanTheFirstLoadIsRefused(t *testing.T) {
@@ -295,7 +295,7 @@ func TestCarryIsHeldToTheJournalsMargins(t *testing.T) {
 	h.pass(8 * time.Hour)
 	h.add("f", "recent")
 	h.pass(time.Hour)
-	err := h.refusesRebuild(export("f", keys(0, 1000)).with(carrying(time.Second)), "--carry", "6h", "--as-of")
+	message := h.refusesRebuild(export("f", keys(0, 1000)).with(carrying(time.Second)), "--carry", "6h", "--as-of")
 	h.refusesRebuild(export("f", keys(0, 1000)).with(carrying(time.Second)).with(at(h.now().Add(-55*time.Minute))), "--carry", "10m")
 	h.holds("f", "old", "recent")
 
@@ -303,8 +303,8 @@ func TestCarryIsHeldToTheJournalsMargins(t *testing.T) {
 	h.holds("f", "recent")
 	h.lacks("f", "old")
 
-	again, parseErr := time.Parse(time.RFC3339, regexp.MustCompile(`Export again after (\S+),`).FindStringSubmatch(err.Error())[1])
-	h.must(parseErr)
+	again, err := time.Parse(time.RFC3339, regexp.MustCompile(`Export again after (\S+),`).FindStringSubmatch(message)[1])
+	h.must(err)
 	h.pass(again.Sub(h.now()) + time.Second)
 	h.rebuild(export("f", append(keys(0, 1000), "recent")).with(carrying(time.Second)))
 }

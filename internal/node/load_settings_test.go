@@ -49,8 +49,7 @@ func TestAFirstLoadSetsTheKeyTypeOfAnEmptyFilterThatWasGivenNone(t *testing.T) {
 	h.importKeys(export("empty", []string{"SKU-7"}).with(caseless))
 	h.restart()
 	h.paused("empty", "not yet")
-	_, err = h.Resume(ctx, "empty")
-	h.must(err)
+	h.resume("empty")
 	if h.holds("empty", "sku-7"); h.info("empty").GetSettings().GetCapacity() != 500 || h.info("empty").GetSettings().GetKind() != counting {
 		t.Errorf("the info is %v", h.info("empty"))
 	}
