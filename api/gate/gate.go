@@ -98,13 +98,42 @@ func (g *Gate) judge(ctx context.Context, q *question) (verdict Verdict, why str
 	if len(keys) == 0 {
 		return verdict, ""
 	}
-	queries := []node.Query{{Filter: q.filter, Keys: withSpellings(keys)}}
-	g.node.Check(ctx, queries)
-	return q.rules.weigh(&queries[0], len(keys))
+	return g.judgeKeys(ctx, q, keys)
 }
 
-// weigh reads the answer about a request's keys, which are followed by their other spellings.
-func (r *rules) weigh(q *node.Query, keys int) (verdict Verdict, why string) {
+// judgeKeys checks a request's keys and then, if it could be stopped, their
+// other spellings. Those depend on the key type, which the first check tells.
+func (g *Gate) judgeKeys(ctx context.Context, q *question, keys []string) (verdict Verdict, why string) {
+	queries := []node.Query{{Filter: q.filter, Keys: wire.AppendKeys(make([][]byte, 0, len(keys)), keys...)}}
+	query := &queries[0]
+	g.node.Check(ctx, queries)
+	if verdict, why = weigh(query); verdict != Absent {
+		return verdict, why
+	}
+	unreadable := len(query.Unreadable) > 0
+
+	var ok bool
+	if query.Keys, ok = otherSpellings(keys, query.KeyType); !ok {
+		return Ambiguous, ""
+	}
+	if len(query.Keys) > 0 {
+		g.node.Check(ctx, queries)
+		if verdict, why = weigh(query); verdict != Absent {
+			return verdict, why
+		}
+	}
+	switch {
+	case !unreadable:
+		return Absent, ""
+	case q.rules.denyInvalid:
+		return Invalid, ""
+	default:
+		return Unreadable, ""
+	}
+}
+
+// weigh returns Absent if each key that the key type can read is proven absent.
+func weigh(q *node.Query) (verdict Verdict, why string) {
 	switch {
 	case q.Err != nil:
 		return verdictOf(q.Err), q.Err.Error()
@@ -118,14 +147,7 @@ func (r *rules) weigh(q *node.Query, keys int) (verdict Verdict, why string) {
 			return Maybe, ""
 		}
 	}
-	switch {
-	case len(q.Unreadable) == 0 || int(q.Unreadable[0]) >= keys:
-		return Absent, ""
-	case r.denyInvalid:
-		return Invalid, ""
-	default:
-		return Unreadable, ""
-	}
+	return Absent, ""
 }
 
 func verdictOf(err error) Verdict {

@@ -64,3 +64,14 @@ func want(t *testing.T, g *gate.Gate, r *http.Request, status int, verdict strin
 		t.Errorf("%s about %v: got %d %v %q, want %d %s", r.URL, r.Header, w.Code, w.Header(), w.Body, status, verdict)
 	}
 }
+
+// checkedKeys returns how many keys a filter has been asked about.
+func checkedKeys(t *testing.T, s *servertest.Server, name string) uint64 {
+	t.Helper()
+	r, err := pb.NewFilterServiceClient(dial(t, s)).GetFilter(t.Context(), &pb.GetFilterRequest{Filter: name})
+	if err != nil {
+		t.Fatal(err)
+	}
+	counts := r.GetInfo().GetChecks()
+	return counts.GetMaybe() + counts.GetAbsent() + counts.GetUnproven()
+}

@@ -96,10 +96,12 @@ func (r *rules) keysOf(raw string) (keys []string, otherwise Verdict) {
 	return keys, NoRoute
 }
 
-// excepts ignores case and a format suffix, as many routers do.
+// excepts ignores case and suffixes, as many routers do.
 func (r *rules) excepts(key string) bool {
-	stem := withoutFormat(key)
-	return slices.ContainsFunc(r.except, func(word string) bool {
-		return strings.EqualFold(word, key) || strings.EqualFold(word, stem)
-	})
+	for stem := range stems(key) {
+		if slices.ContainsFunc(r.except, func(word string) bool { return strings.EqualFold(word, stem) }) {
+			return true
+		}
+	}
+	return false
 }

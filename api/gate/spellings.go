@@ -1,49 +1,118 @@
 package gate
 
 import (
-	"bytes"
+	"iter"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/bloomery-dev/bloomery/filter"
 	"github.com/bloomery-dev/bloomery/internal/lazy"
-	"github.com/bloomery-dev/bloomery/proto/wire"
 )
 
-var formatSuffix = lazy.Regexp(`^\.\w{1,12}$`)
+// maxSpellings bounds the work for one request. A request with more is not judged.
+const maxSpellings = 64
 
-// withoutFormat turns 42.json into 42.
-func withoutFormat(key string) string {
-	if dot := strings.LastIndexByte(key, '.'); dot > 0 && formatSuffix().MatchString(key[dot:]) {
-		return key[:dot]
+const dashedUUIDLength = 36
+
+var dashedUUID = lazy.Regexp(`[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}`)
+
+// otherSpellings returns what else a backend may take the keys for. Each one
+// costs a chance of a false positive, so it leaves out those that the key type
+// cannot read or takes for an earlier one. It fails if there are too many.
+func otherSpellings(keys []string, keyType filter.KeyType) (others [][]byte, ok bool) {
+	if !slices.ContainsFunc(keys, func(key string) bool { return !isPlainInteger(key) }) {
+		return nil, true
 	}
-	return key
-}
-
-// withSpellings returns the keys, followed by whatever else a backend may take
-// them for: with "+" as a space, without a format suffix or outer spaces, and as
-// a plain integer or UUID. The filter's key type is not known before the check,
-// and skips what it cannot read.
-func withSpellings(keys []string) [][]byte {
-	all := wire.AppendKeys(make([][]byte, 0, 2*len(keys)), keys...)
-	add := func(spelling []byte) {
-		if !slices.ContainsFunc(all, func(known []byte) bool { return bytes.Equal(known, spelling) }) {
-			all = append(all, spelling)
+	seen := map[string]bool{}
+	isNew := func(spelling string) bool {
+		canonical, err := keyType.Canonical(nil, []byte(spelling))
+		if err != nil || seen[string(canonical)] {
+			return false
 		}
+		seen[string(canonical)] = true
+		return true
 	}
 	for _, key := range keys {
-		spaced := strings.ReplaceAll(key, "+", " ")
-		forms := []string{key, withoutFormat(key), spaced, withoutFormat(spaced)}
-		for _, form := range wire.AppendKeys(make([][]byte, 0, 4), slices.Compact(forms)...) {
-			add(form)
-			form = bytes.TrimSpace(form)
-			add(form)
-			for _, keyType := range []filter.KeyType{filter.Integer, filter.UUID} {
-				if plain, err := keyType.Canonical(nil, form); err == nil {
-					add(plain)
+		isNew(key)
+	}
+	tried := 0
+	for _, key := range keys {
+		for spelling := range spellings(key) {
+			if tried++; tried > maxSpellings {
+				return nil, false
+			}
+			if isNew(spelling) {
+				others = append(others, []byte(spelling))
+			}
+		}
+	}
+	return others, true
+}
+
+// spellings yields each item of a key without its suffixes and outer spaces,
+// and the UUIDs and integers that can be read from it. Some come more than once.
+func spellings(key string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, item := range items(key) {
+			for stem := range stems(item) {
+				trimmed := strings.TrimSpace(stem)
+				if !yield(stem) || (trimmed != stem && !yield(trimmed)) {
+					return
+				}
+				if uuid, ok := uuidIn(trimmed); ok && !yield(uuid) {
+					return
+				}
+			}
+			for _, integer := range integersIn(item) {
+				if !yield(integer) {
+					return
 				}
 			}
 		}
 	}
+}
+
+// items returns the key, also with "+" as a space, and the items of a list such as 7,8.
+func items(key string) []string {
+	all := []string{key}
+	if strings.Contains(key, "+") {
+		all = append(all, strings.ReplaceAll(key, "+", " "))
+	}
+	if strings.Contains(key, ",") {
+		for _, list := range slices.Clone(all) {
+			all = append(all, strings.Split(list, ",")...)
+		}
+	}
 	return all
+}
+
+// stems yields the key, and what stands before each of its suffixes. A suffix
+// is a format, as in 7.csv.gz, or a verb, as in 7:preview.
+func stems(key string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for end := len(key); end > 0; end = strings.LastIndexAny(key[:end], ".:") {
+			if end < len(key) && key[end] == ':' {
+				if next, _ := utf8.DecodeRuneInString(key[end+1:]); unicode.IsDigit(next) {
+					continue // In user:7 the colon joins the parts of one key.
+				}
+			}
+			if !yield(key[:end]) {
+				return
+			}
+		}
+	}
+}
+
+// uuidIn returns the UUID that text spells or holds, in lower case with dashes.
+func uuidIn(text string) (string, bool) {
+	if canonical, err := filter.UUID.Canonical(nil, []byte(text)); err == nil {
+		return string(canonical), true
+	}
+	if len(text) <= dashedUUIDLength {
+		return "", false
+	}
+	found := dashedUUID().FindString(text)
+	return strings.ToLower(found), found != ""
 }

@@ -12,24 +12,25 @@ var verdicts = map[string]map[string][]string{
 		"maybe": {
 			"/p/7", "/p/007", "/p/+7", "/p/%37", "/p/7%20", "/p/7?x=9", "/%70/7", "/p/7.json", "/p/007.JSON", "/p/v1.2", "/p/v1.2.xml",
 			"/p/" + uuid, "/p/" + strings.ToUpper(uuid), "/p/" + strings.ReplaceAll(uuid, "-", ""), "/p/%7B" + uuid + "%7D",
-			"/p/red%20shoe", "/p/red+shoe", "/p/c++", "/p/c%2B%2B", "/p/caf%C3%A9", "/p/café", "/p/50%25",
+			"/p/red%20shoe", "/p/red+shoe", "/p/c++", "/p/c%2B%2B", "/p/caf%C3%A9", "/p/café", "/p/50%25", "/p/7%3F",
 		},
-		"absent":   {"/p/9", "/p/009", "/p/9.json", "/p/9?id=7", "/p/9?next=%2Fa;b", "/p/%2537", "/p/Red%20shoe", "/p/new", "/p/...", "/p/7%3F"},
+		"absent":   {"/p/9", "/p/009", "/p/9.json", "/p/9?id=7", "/p/9?next=%2Fa;b", "/p/%2537", "/p/Red%20shoe", "/p/new", "/p/...", "/p/9%3F"},
 		"no-route": {"/", "/p", "/p/", "/p/9/", "/p/9/reviews", "/P/9", "/q/9", "/x/p/9", "/p?9"},
 		"ambiguous": {
 			"/p/a%2Fb", "/p/a%2fb", "/p/.", "/p/..", "/p/%2e%2E", "/q/../p/9", "/p/9;v=1", "/p/9%3Bv", "/p/9#top", "/p/9?a#b", "//p/9", "/p//9",
 			`/p/9\7`, "/p/9%5C7", "/p/9%00", "/p/9%0A", "/p/50%", "/p/%zz", "/p/caf%E9", "/p/c%2B%2B+book", "p/9", "*", "http://shop.test/p/9",
+			"/p/x" + strings.Repeat(".x", 100),
 		},
 		"unreadable": {"/p/" + strings.Repeat("x", 64<<10+1)},
 	},
 	"ci?route=/p/:key": {"maybe": {"/p/ANNA", "/p/007"}, "absent": {"/p/bob"}},
 	"integer?route=/p/:key": {
-		"maybe":      {"/p/007", "/p/7.json"},
+		"maybe":      {"/p/007", "/p/7.json", "/p/7-red-shoe"},
 		"absent":     {"/p/9", "/p/-7", "/p/+9", "/p/" + strings.Repeat("9", 32)},
-		"unreadable": {"/p/abc", "/p/7-red-shoe", "/p/9.json"},
+		"unreadable": {"/p/abc", "/p/9-red-shoe", "/p/9.json"},
 	},
 	"integer?route=/p/:key&invalid=deny&except=new": {
-		"maybe":     {"/p/7", "/p/7.json", "/p/%207"},
+		"maybe":     {"/p/7", "/p/7.json", "/p/%207", "/p/7-red-shoe", "/p/0x7"},
 		"absent":    {"/p/9"},
 		"invalid":   {"/p/abc", "/p/9.json", "/p/" + uuid},
 		"excepted":  {"/p/new"},
@@ -45,7 +46,7 @@ var verdicts = map[string]map[string][]string{
 	"nope?route=/p/:key":               {"unknown-filter": {"/p/9"}},
 
 	"text?route=/p/:key&except=new,%20search,sitemap.xml&except=/p/top": {
-		"excepted": {"/p/new", "/p/NEW", "/p/%6eew", "/p/search?q=1", "/p/search.json", "/p/sitemap.xml", "/p/top"},
+		"excepted": {"/p/new", "/p/NEW", "/p/%6eew", "/p/search?q=1", "/p/search.json", "/p/search.csv.gz", "/p/new:preview", "/p/sitemap.xml", "/p/top"},
 		"absent":   {"/p/newer", "/p/sitemap"},
 	},
 	"text?route=/p/:key/*": {
