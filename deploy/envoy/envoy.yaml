@@ -15,8 +15,16 @@ static_resources:
                   virtual_hosts:
                     - name: shop
                       domains: ["*"]
+                      # Only a route that says so asks the gate.
+                      typed_per_filter_config:
+                        bloomery:
+                          "@type": type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthzPerRoute
+                          disabled: true
                       routes:
-                        - match: {prefix: /products/}
+                        # Add no route for the gate, since it would lack the rules of the one that it hides.
+                        # Give these settings to the route that serves /products/, unless that rewrites
+                        # the key: Envoy applies a route's rewrite after the gate has judged.
+                        - match: {prefix: /}
                           route: {cluster: shop}
                           typed_per_filter_config:
                             bloomery:
@@ -27,13 +35,9 @@ static_resources:
                                   # Spaces separate several routes.
                                   route: /products/:key
                                   except: new,search
-                        - match: {prefix: /}
-                          route: {cluster: shop}
-                          typed_per_filter_config:
-                            bloomery:
-                              "@type": type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthzPerRoute
-                              disabled: true
                 http_filters:
+                  # The site's own filters go above this one. Its name keeps its settings
+                  # apart from those of the site's own ext_authz.
                   - name: bloomery
                     typed_config:
                       "@type": type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthz

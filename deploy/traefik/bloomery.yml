@@ -2,10 +2,16 @@
 # While Bloomery is down, slow or in doubt, every request goes through.
 http:
   routers:
+    # The site's own router, with all its middlewares. Its two children are tried after
+    # those have run, and never compete with the site's other routers.
     shop:
+      rule: PathPrefix(`/`)
+    rest:
+      parentRefs: [shop]
       rule: PathPrefix(`/`)
       service: shop
     products:
+      parentRefs: [shop]
       rule: PathPrefix(`/products/`) && (Method(`GET`) || Method(`HEAD`))
       middlewares: [bloomery]
       service: shop
@@ -34,12 +40,14 @@ http:
         service: bloomery
         fallback: ping@internal
         errors:
-          status: ["300-403", "405-599"]
+          status: ["200-203", "205-403", "405-999"]
     bloomery:
       loadBalancer:
         serversTransport: bloomery
         servers:
           - url: http://127.0.0.1:7421
+        # Traefik takes any 404 for a stop. This keeps it from asking a server that is not Bloomery.
+        healthCheck: {path: /healthz, interval: 1s, timeout: 500ms}
 
   serversTransports:
     bloomery:

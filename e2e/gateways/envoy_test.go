@@ -38,7 +38,7 @@ func unpack[M envoyMessage](t *testing.T, packed *anypb.Any, into M) M {
 	return into
 }
 
-// envoyExtensions checks deploy/envoy against Envoy's schema, and returns what its first route tells the gate.
+// envoyExtensions checks deploy/envoy against Envoy's schema, and returns what its route tells the gate.
 func envoyExtensions(t *testing.T) map[string]string {
 	text, err := os.ReadFile("../../deploy/envoy/envoy.yaml")
 	if err != nil {
@@ -60,7 +60,14 @@ func envoyExtensions(t *testing.T) map[string]string {
 	if settings := unpack(t, gate.GetTypedConfig(), new(extauthz.ExtAuthz)); !settings.GetFailureModeAllow() || settings.GetGrpcService().GetTimeout() == nil {
 		t.Errorf("ext_authz does not fail open: %v", settings)
 	}
-	route := web.GetRouteConfig().GetVirtualHosts()[0].GetRoutes()[0]
+	host := web.GetRouteConfig().GetVirtualHosts()[0]
+	if len(host.GetRoutes()) != 1 {
+		t.Errorf("a route of the gate's own would lack the site's rules: %v", host.GetRoutes())
+	}
+	if !unpack(t, host.GetTypedPerFilterConfig()[gate.GetName()], new(extauthz.ExtAuthzPerRoute)).GetDisabled() {
+		t.Error("the site's other routes would ask the gate")
+	}
+	route := host.GetRoutes()[0]
 	return unpack(t, route.GetTypedPerFilterConfig()[gate.GetName()], new(extauthz.ExtAuthzPerRoute)).GetCheckSettings().GetContextExtensions()
 }
 

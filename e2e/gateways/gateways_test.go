@@ -3,13 +3,10 @@
 package gateways
 
 import (
-	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"slices"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -100,7 +97,7 @@ func TestE2EGateways(t *testing.T) {
 
 func (s *site) wantRealRequests(absent string, falsePositives []string) {
 	for _, id := range slices.Concat(ids(1, products), falsePositives, []string{
-		"007", "%37", "+7", "7.json", "7?ref=mail", uuid, strings.ToUpper(uuid), "new", "search?q=1",
+		"007", "%37", "+7", "7.json", "31.csv.gz", "31:preview", "0x1F", "7?ref=mail", uuid, strings.ToUpper(uuid), "new", "search?q=1",
 		absent + "/../7", absent + "/reviews", absent + ";v=1", "a%2Fb", "/7", "",
 	}) {
 		if r := s.get("/products/" + id); !r.passed() {
@@ -144,32 +141,4 @@ func (s *site) wantUp(when, absent string) {
 	}
 	s.t.Logf("%s: %v a request", when, time.Since(began)/10)
 	s.wantWrite(absent)
-}
-
-// A stand-in for the gate shows what each gateway tells it, and can answer as the gate never does.
-func TestE2EGatewaysWithholdCredentialsAndPassOnErrors(t *testing.T) {
-	for gateway := range gateways {
-		t.Run(gateway, func(t *testing.T) {
-			var status, asked atomic.Int64
-			gate := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-				if told := fmt.Sprint(r.Header); strings.Contains(told, "secret") {
-					t.Errorf("the gate was told %s", told)
-				}
-				asked.Store(status.Load())
-				w.WriteHeader(int(status.Load()))
-			}))
-			defer gate.Close()
-			s := startSite(t, gateway, gate.Listener.Addr().String())
-			for _, code := range []int64{204, 400, 401, 429, 500, 503} {
-				status.Store(code)
-				eventually(t, "the gate is asked", func() bool {
-					r := s.send(http.MethodGet, "/products/7", "", http.Header{"Authorization": {"Bearer secret"}, "Cookie": {"session=secret"}})
-					if !r.passed() {
-						t.Fatalf("after a %d from the gate: %+v", code, r)
-					}
-					return asked.Load() == code
-				})
-			}
-		})
-	}
 }

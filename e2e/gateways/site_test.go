@@ -3,6 +3,7 @@
 package gateways
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"net"
@@ -24,8 +25,10 @@ type site struct {
 	dir  string
 	addr string
 	// local puts this test's ports and paths in place of those in deploy/.
-	local  *strings.Replacer
-	client *http.Client
+	local *strings.Replacer
+	// installed is the text of the files, as edited.
+	installed string
+	client    *http.Client
 }
 
 // gateways return the command that runs each with its files from deploy/.
@@ -49,32 +52,54 @@ var gateways = map[string]func(*site) []string{
 	},
 }
 
-// startSite makes edits, which are pairs of old and new text, to the files from deploy/.
-func startSite(t *testing.T, gateway, gate string, edits ...string) *site {
+// startBackend describes each request in the reply's headers. It fails on ?private, ?gone and ?crash.
+func startBackend(t *testing.T) (addr string) {
 	backend := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		w.Header().Set("Backend-Saw", fmt.Sprintf("%s %q %d", r.Method, r.Header.Get("Authorization"), len(body)))
+		w.Header().Set("Backend-Target", r.RequestURI)
+		w.Header().Set("Backend-User", r.Header.Get("X-User"))
+		w.Header().Set("Backend-Digest", digest(string(body)))
 		if strings.Contains(fmt.Sprint(r.URL, r.Header), gateToken) {
 			t.Errorf("the gate's token reached the backend: %v", r.Header)
 		}
-		if r.URL.Query().Has("private") {
+		switch query := r.URL.Query(); {
+		case query.Has("private"):
 			http.Error(w, "members only", http.StatusForbidden)
+		case query.Has("gone"):
+			http.Error(w, "sold out", http.StatusNotFound)
+		case query.Has("crash"):
+			panic(http.ErrAbortHandler)
 		}
 	}))
 	t.Cleanup(backend.Close)
+	return backend.Listener.Addr().String()
+}
+
+func digest(body string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(body))) }
+
+// startSite makes edits, which are pairs of old and new text, to the files from deploy/.
+func startSite(t *testing.T, gateway, gate string, edits ...string) *site {
+	backend := startBackend(t)
 	s := &site{t: t, dir: t.TempDir(), addr: servertest.FreeAddress(t)}
 	s.client = &http.Client{Timeout: 10 * time.Second, Transport: new(http.Transport)}
+	s.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	t.Cleanup(s.client.CloseIdleConnections)
 	port := func(addr string) string { return addr[strings.LastIndex(addr, ":"):] }
-	s.local = strings.NewReplacer(append(edits, ":8000", port(s.addr), ":8080", port(backend.Listener.Addr().String()),
+	s.local = strings.NewReplacer(append(edits, ":8000", port(s.addr), ":8080", port(backend),
 		":7421", port(gate), ":7429", port(servertest.FreeAddress(t)), "/etc/traefik", s.dir)...)
 
 	process := servertest.NewProcess(t, gateways[gateway](s)...)
+	for i := 0; i < len(edits); i += 2 {
+		if !strings.Contains(s.installed, edits[i+1]) {
+			t.Fatalf("the files have no %q to edit", edits[i])
+		}
+	}
 	process.Env = []string{"XDG_DATA_HOME=" + s.dir, "XDG_CONFIG_HOME=" + s.dir}
 	process.Start()
 	eventually(t, gateway+" serves", func() bool {
 		conn, err := net.Dial("tcp", s.addr)
-		return err == nil && conn.Close() == nil && s.get("/").saw != ""
+		return err == nil && conn.Close() == nil && s.get("/").status != http.StatusNotFound // Traefik listens before it has routes.
 	})
 	return s
 }
@@ -84,7 +109,9 @@ func (s *site) install(name string) string {
 	if err != nil {
 		s.t.Fatal(err)
 	}
-	return s.write(filepath.Base(name), s.local.Replace(string(content)))
+	text := s.local.Replace(string(content))
+	s.installed += text
+	return s.write(filepath.Base(name), text)
 }
 
 func (s *site) write(name, content string) string {
@@ -111,7 +138,13 @@ func (s *site) get(target string) reply { return s.send(http.MethodGet, target, 
 // send puts target on the wire as it is.
 func (s *site) send(method, target, body string, header http.Header) reply {
 	s.t.Helper()
-	request, err := http.NewRequest(method, "http://"+s.addr, strings.NewReader(body))
+	return s.stream(method, target, strings.NewReader(body), header)
+}
+
+// stream is send for any body. One of unknown length goes in chunks.
+func (s *site) stream(method, target string, body io.Reader, header http.Header) reply {
+	s.t.Helper()
+	request, err := http.NewRequest(method, "http://"+s.addr, body)
 	if err != nil {
 		s.t.Fatal(err)
 	}

@@ -24,7 +24,7 @@ var tokenEdits = map[string]func(snippet string) []string{
 	"nginx": func(snippet string) []string {
 		return []string{"location = /_bloomery {", "location = /_bloomery {\n" + snippet}
 	},
-	"caddy": func(snippet string) []string { return []string{"header_up -Authorization", snippet} },
+	"caddy": func(snippet string) []string { return []string{"header_up -*", "header_up -*\n" + snippet} },
 	"traefik": func(snippet string) []string {
 		return []string{
 			"\n  middlewares:\n", "\n  middlewares:\n    token:\n      headers:\n        " + snippet + "\n",

@@ -49,7 +49,7 @@ func (s suites) proxies(t *harness.T, d load.Dataset) []load.Target {
 	site := string(harness.Must(os.ReadFile(s.NginxConf)))
 	site = swap(swap(site, "127.0.0.1:7421", server.HTTP), "/gate/products?", "/gate/"+d.Filter(0)+"?")
 	gated, gatedCalls := s.nginx(t, site)
-	open, openCalls := s.nginx(t, swap(site, "auth_request /_bloomery;", ""))
+	open, openCalls := s.nginx(t, swap(swap(site, `try_files "" @bloomery;`, ""), `if ($bloomery_path = "") {`+"\n        }", ""))
 	with := server.Target(gatedCalls)
 	with.CPU = func() time.Duration { return server.CPU() + gated.CPU() }
 	return []load.Target{with, {Name: "nginx alone", Call: openCalls, Mute: true, CPU: open.CPU}}
