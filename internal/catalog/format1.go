@@ -15,6 +15,16 @@ const exportLead = 6 * time.Hour
 
 func isFormat1(command *storage.Command) bool { return command.GetClock() == 0 }
 
+// upgradeStored completes a filter that was loaded from a record.
+func (c *Catalog) upgradeStored(f *Filter, record *storage.Filter) {
+	// Lost writes moved the journal's start, and left this mark until the next load.
+	if record.GetUndercounted() {
+		f.lostTime, f.lacksWrites = f.journal.since, true
+	}
+	f.upgrade(record.GetLoadKeys())
+	f.journal.sampleAll(c.Store)
+}
+
 // upgrade completes a filter whose last load, if it had one, read so many rows.
 func (f *Filter) upgrade(rows uint64) {
 	stats := f.generation.Stats()

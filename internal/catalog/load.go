@@ -75,8 +75,7 @@ func (c *Catalog) load(record *storage.Filter) (*Filter, error) {
 	}
 	c.add(f)
 	if f.baseline == nil {
-		f.upgrade(record.GetLoadKeys())
-		f.journal.sampleAll(c.Store)
+		c.upgradeStored(f, record)
 	} else if err == nil {
 		f.savedVersion = f.version
 	}
