@@ -8,7 +8,8 @@ http:
       rule: PathPrefix(`/`)
     rest:
       parentRefs: [shop]
-      rule: PathPrefix(`/`)
+      # A middleware such as stripPrefix can leave a path without its first slash.
+      rule: PathRegexp(`.*`)
       service: shop
     products:
       parentRefs: [shop]

@@ -92,6 +92,12 @@ func TestE2EAPathThatIsRewrittenAwayPasses(t *testing.T) {
 	}
 }
 
+func TestE2ETraefikServesTheHomeOfAStrippedPrefix(t *testing.T) {
+	s := startSite(t, "traefik", startGate(t), traefikRouter("{stripPrefix: {prefixes: [/shop]}}")...)
+	s.wantForwarded("/shop", "/")
+	s.awaitStop(http.MethodGet, "/shop/products/9", nil)
+}
+
 func TestE2ENginxKeepsTheSitesPagesAndHeaders(t *testing.T) {
 	const (
 		header = "add_header X-Site shop always;"
