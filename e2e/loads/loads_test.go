@@ -121,20 +121,27 @@ func TestE2EAFilterIsPausedWhileItsServerIsDown(t *testing.T) {
 	if owner == 0 {
 		owner = 65534
 	}
-	if err := os.Chown(dir, owner, -1); err != nil {
-		t.Fatal(err)
+	eachFile := func(visit func(path string, info fs.FileInfo) error) {
+		t.Helper()
+		if err := filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
+			if err != nil || path == dir {
+				return err
+			}
+			return visit(path, info)
+		}); err != nil {
+			t.Fatal(err)
+		}
 	}
+	eachFile(func(path string, _ fs.FileInfo) error { return os.Chown(path, owner, -1) })
 	c.run(1, "--data DIR", "pause", "f")
 	c.run(1, "no filter named", "pause", "ff", "--data", dir)
 	c.run(0, "paused f", "pause", "f", "--data", dir, "--reason", "an outage")
-	if err := filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
-		if err == nil && int(info.Sys().(*syscall.Stat_t).Uid) != owner {
-			t.Errorf("the server's user has lost %s", path)
+	eachFile(func(path string, info fs.FileInfo) error {
+		if int(info.Sys().(*syscall.Stat_t).Uid) != owner {
+			return fmt.Errorf("the server's user has lost %s", path)
 		}
-		return err
-	}); err != nil {
-		t.Fatal(err)
-	}
+		return nil
+	})
 
 	server.Start()
 	servertest.AwaitServing(t, c.addr)

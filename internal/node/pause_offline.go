@@ -32,14 +32,14 @@ func PauseStopped(config Config, name, reason string) (alone bool, err error) {
 	if err := cmp.Or(checkName(name), checkReason(reason)); err != nil {
 		return false, err
 	}
-	if _, err := os.ReadDir(config.Dir); errors.Is(err, fs.ErrPermission) {
+	store, err := os.Stat(filepath.Join(config.Dir, storeName))
+	if errors.Is(err, fs.ErrPermission) {
 		return false, fmt.Errorf("%w: run this as the server's user, or as root", err)
-	}
-	if !disklog.Used(config.Dir) {
+	} else if err != nil {
 		return false, fmt.Errorf("%s holds no server's data: name the stopped server's folder with --data", config.Dir)
 	}
 	n := New(config)
-	defer func() { err = errors.Join(err, n.Close(), returnToOwner(config.Dir)) }()
+	defer func() { err = errors.Join(err, n.Close(), returnTo(store.Sys().(*syscall.Stat_t), config.Dir)) }()
 	if err := n.Open(); errors.Is(err, errInUse) {
 		return false, fmt.Errorf("a server is running on %s: leave out --data to pause the filter through it", config.Dir)
 	} else if err != nil {
@@ -62,24 +62,22 @@ func PauseStopped(config Config, name, reason string) (alone bool, err error) {
 	return n.log.Alone(), n.writePauses(wanted)
 }
 
-// returnToOwner gives what root has written in a data folder to the folder's owner.
-func returnToOwner(dir string) error {
-	info, err := os.Stat(dir)
-	if err != nil || os.Geteuid() != 0 {
-		return err
+// returnTo gives the files that root may have made in a data folder to the server's user.
+func returnTo(owner *syscall.Stat_t, dir string) error {
+	if os.Geteuid() != 0 {
+		return nil
 	}
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	owner := info.Sys().(*syscall.Stat_t)
-	return fs.WalkDir(root.FS(), ".", func(path string, _ fs.DirEntry, err error) error {
-		if path == "lost+found" {
-			return fs.SkipDir
+	for _, name := range []string{storeName, lockName, pausesName, disklog.MarkName} {
+		if err := root.Lchown(name, int(owner.Uid), int(owner.Gid)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
 		}
-		return cmp.Or(err, root.Lchown(path, int(owner.Uid), int(owner.Gid)))
-	})
+	}
+	return nil
 }
 
 func (n *Node) writePauses(wanted pauses) error {
