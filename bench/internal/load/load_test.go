@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/bloomery-dev/bloomery/bench/internal/harness"
 	"github.com/bloomery-dev/bloomery/bench/internal/load"
@@ -34,8 +34,16 @@ func TestWrongAnswersFailARound(t *testing.T) {
 			return (&load.Loop{Target: target, Pool: pool, Callers: 4}).Finish(t.Context())
 		},
 		"open": func(target load.Target) (harness.Figures, error) {
-			round, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+			// The round lasts for a number of calls, however slowly they start.
+			round, cancel := context.WithCancel(t.Context())
 			defer cancel()
+			call, calls := target.Call, new(atomic.Int64)
+			target.Call = func(ctx context.Context, filter string, keys []string, maybe []bool) error {
+				if calls.Add(1) == 100 {
+					cancel()
+				}
+				return call(ctx, filter, keys, maybe)
+			}
 			return load.Open(t.Context(), target, pool, 2000, round.Done())
 		},
 	}
