@@ -73,7 +73,8 @@ func pauseOf(record *storage.Pause) pause {
 
 // loaded ends the wait for a first load.
 func (p *pause) loaded() {
-	if p.awaitingLoad = false; p.operator == "" {
+	p.awaitingLoad = false
+	if p.operator == "" {
 		p.since = 0
 	}
 }

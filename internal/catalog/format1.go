@@ -29,7 +29,8 @@ func (c *Catalog) upgradeStored(f *Filter, record *storage.Filter) {
 func (f *Filter) upgrade(rows uint64) {
 	stats := f.generation.Stats()
 	// A load that chose the capacity itself never left two thirds of it empty.
-	if f.minCapacity = stats.Capacity; stats.Capacity <= 3*stats.Keys {
+	f.minCapacity = stats.Capacity
+	if stats.Capacity <= 3*stats.Keys {
 		f.minCapacity = min(f.created.GetCapacity(), stats.Capacity)
 	}
 	f.undercounted = f.undercounted || f.pause.operator != ""

@@ -21,6 +21,8 @@ func openSample(record *storage.Sample) Sample {
 	return Sample{record.GetCount(), slices.Clone(record.GetNewest())}
 }
 
+func (s *Sample) clone() Sample { return Sample{s.Count, slices.Clone(s.Newest)} }
+
 func (s *Sample) capture() *storage.Sample {
 	if s.Count == 0 && len(s.Newest) == 0 {
 		return nil
@@ -58,9 +60,9 @@ type Run struct {
 // runs returns copies of the journal's samples, oldest first. The first is of
 // the hashes that have been trimmed, and stands for the last of them.
 func (j *journal) runs() []Run {
-	runs := []Run{{openSample(j.left.capture()), j.start() - min(1, j.start())}}
+	runs := []Run{{j.left.clone(), j.start() - min(1, j.start())}}
 	for i := range j.spans {
-		runs = append(runs, Run{openSample(j.spans[i].sample.capture()), j.spans[i].start})
+		runs = append(runs, Run{j.spans[i].sample.clone(), j.spans[i].start})
 	}
 	return runs
 }

@@ -18,8 +18,8 @@ type keyTypeChoice struct {
 	why      string
 	warnings []string
 
-	// given is set by --key-type, and open if the sources may choose.
-	given, open, first, force bool
+	// given is set by --key-type.
+	given, first, force bool
 	// unsettled is set if neither the user nor a load has accepted the filter's type.
 	unsettled bool
 	// fallback is for a first source that declares nothing.
@@ -32,8 +32,8 @@ func newKeyTypeChoice(start *pb.LoadStart, before *pb.FilterInfo) *keyTypeChoice
 	wanted := start.GetSettings().GetKeyType()
 	c := &keyTypeChoice{given: wanted != pb.KeyType_KEY_TYPE_UNSPECIFIED, first: before == nil || before.GetUnloaded(), force: start.GetForce()}
 	c.unsettled = !c.given && !before.GetKeyTypeGiven() && !before.GetHasRows()
-	c.open = c.first && c.unsettled
-	if c.keyType = wire.KeyType(before.GetSettings().GetKeyType()); c.given {
+	c.keyType = wire.KeyType(before.GetSettings().GetKeyType())
+	if c.given {
 		c.keyType = wire.KeyType(wanted)
 	}
 	// An empty filter may have its type from a first load of the wrong column.
@@ -43,6 +43,9 @@ func newKeyTypeChoice(start *pb.LoadStart, before *pb.FilterInfo) *keyTypeChoice
 	return c
 }
 
+// open reports whether the sources may choose the type.
+func (c *keyTypeChoice) open() bool { return c.first && c.unsettled }
+
 // declare takes what the next source says.
 func (c *keyTypeChoice) declare(d export.Declaration) (err error) {
 	declared := c.fallback
@@ -51,11 +54,12 @@ func (c *keyTypeChoice) declare(d export.Declaration) (err error) {
 			return err
 		}
 	}
-	switch c.sources++; {
-	case c.open && c.sources == 1:
+	c.sources++
+	switch {
+	case c.open() && c.sources == 1:
 		c.keyType, c.why = declared, d.Why
 	case d.KeyType == "" || declared == c.keyType:
-	case c.open:
+	case c.open():
 		return fmt.Errorf("%s, which calls for the key type %v, and an earlier source called for %v: choose one with --key-type", d.Why, declared, c.keyType)
 	case c.keyType == filter.Text && !c.given:
 		advice := fmt.Sprintf("%s, and this text filter calls other spellings of a key absent: "+
@@ -71,7 +75,7 @@ func (c *keyTypeChoice) declare(d export.Declaration) (err error) {
 	}
 	const ifExact = "or --key-type text if callers spell each key as the export does"
 	switch unknown := d.Unfolded == collation.UnknownName; {
-	case unknown && c.open:
+	case unknown && c.open():
 		return fmt.Errorf("%s, so the key type cannot be told: pass --key-type text-ci if the column ignores case, %s", d.Why, ifExact)
 	case unknown:
 	case c.first:

@@ -138,11 +138,12 @@ func (j *loadJob) read(ctx context.Context) (export.Summary, error) {
 
 // begin starts the load, and calls ended when it is over.
 func (j *loadJob) begin(ctx context.Context, ended func(error)) error {
-	if j.choice.open {
+	if j.choice.open() {
 		j.start.Settings.KeyType, j.start.KeyTypeDeclared = wire.KeyTypeProto(j.choice.keyType), true
 	}
 	load, err := j.call(ctx)
-	if j.load, j.refused = load, err != nil; j.refused {
+	j.load, j.refused = load, err != nil
+	if j.refused {
 		return err
 	}
 	watching := new(atomic.Bool)

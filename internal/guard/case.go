@@ -46,7 +46,8 @@ func NewCase(start *pb.LoadStart, finish *pb.LoadFinish, date Date, view *catalo
 	if !date.known {
 		c.taken = c.firstSeen()
 	}
-	if c.journalEnd = view.Carry.Journal.End(); c.repeats == 0 {
+	c.journalEnd = view.Carry.Journal.End()
+	if c.repeats == 0 {
 		c.journalEnd = view.Baseline.GetJournalEnd()
 	}
 	proof := 1

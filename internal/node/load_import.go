@@ -33,7 +33,8 @@ func (p plainImport) finish(ctx context.Context, _ *pb.LoadFinish, date guard.Da
 			return err
 		}
 	}
-	if p.report.After = status.Stats.Size(); p.start.GetDryRun() || p.report.GetKeysRead() == 0 {
+	p.report.After = status.Stats.Size()
+	if p.start.GetDryRun() || p.report.GetKeysRead() == 0 {
 		return nil
 	}
 	if err := p.addAll(ctx); err != nil {

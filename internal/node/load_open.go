@@ -19,7 +19,8 @@ func (l *load) open(ctx context.Context) (sink, error) {
 	present := status.Created.CloneVT()
 	present.Capacity, present.ErrorRate = status.Stats.Capacity, &status.Stats.ErrorRate
 	defaults := present.CloneVT()
-	if defaults.Capacity = 0; status.Unloaded && !l.start.GetFit() {
+	defaults.Capacity = 0
+	if status.Unloaded && !l.start.GetFit() {
 		defaults.Capacity = status.Created.GetCapacity()
 	}
 	if l.settings, _, err = complete(l.start.GetSettings(), defaults); err != nil {
@@ -36,7 +37,8 @@ func (l *load) open(ctx context.Context) (sink, error) {
 			return nil, err
 		}
 	}
-	if l.report.Before = status.Stats.Size(); l.report.GetKind() == pb.LoadKind_LOAD_KIND_IMPORT {
+	l.report.Before = status.Stats.Size()
+	if l.report.GetKind() == pb.LoadKind_LOAD_KIND_IMPORT {
 		return l.newImport(), nil
 	}
 	return l.newBuild(ctx, status)

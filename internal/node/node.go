@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
 	"google.golang.org/grpc"
 
 	"github.com/bloomery-dev/bloomery/internal/bell"
@@ -70,9 +71,8 @@ type Node struct {
 	jobs      jobs
 
 	// pauses is nil unless some are still to be applied.
-	pauses atomic.Pointer[pauses]
-	// serializedLogDue is an uptime.
-	serializedLogDue atomic.Int64
+	pauses        atomic.Pointer[pauses]
+	serializedLog rate.Sometimes
 
 	serving atomic.Bool
 	ctx     context.Context
@@ -90,11 +90,11 @@ func New(config Config) *Node {
 	if config.Now == nil {
 		config.Now = time.Now
 	}
-	n := &Node{config: config}
-	if n.clock.uptime = config.Uptime; config.Uptime == nil {
+	if config.Uptime == nil {
 		start := config.Now()
-		n.clock.uptime = func() time.Duration { return config.Now().Sub(start) }
+		config.Uptime = func() time.Duration { return config.Now().Sub(start) }
 	}
+	n := &Node{config: config, clock: logClock{uptime: config.Uptime}, serializedLog: rate.Sometimes{Interval: time.Minute}}
 	n.ctx, n.stop = context.WithCancel(context.Background())
 	n.memory.limit = config.MaxMemory
 	n.snapshots.due, n.snapshots.copyDue = bell.New(), bell.New()

@@ -51,7 +51,8 @@ func PauseStopped(config Config, name, reason string) (alone bool, err error) {
 			return false, err
 		}
 	}
-	if n.log.ApplyAll(); n.catalog.Lookup(name) == nil {
+	n.log.ApplyAll()
+	if n.catalog.Lookup(name) == nil {
 		return false, catalog.NotFound(name)
 	}
 	wanted := pauses{}

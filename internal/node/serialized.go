@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"time"
 
 	"github.com/bloomery-dev/bloomery/filter"
 	"github.com/bloomery-dev/bloomery/internal/lazy"
@@ -98,8 +97,7 @@ func takesAnyText(keyType filter.KeyType) bool {
 
 // logSerialized names the cause of a query's unproven answers, at most once a minute.
 func (n *Node) logSerialized(q *Query) {
-	now, due := int64(uptime()), n.serializedLogDue.Load()
-	if now >= due && n.serializedLogDue.CompareAndSwap(due, now+int64(time.Minute)) {
+	n.serializedLog.Do(func() {
 		n.config.Logger.Warn(`keys are answered "maybe" unchecked`, "filter", q.filter.Name(), "cause", q.serializer.Error())
-	}
+	})
 }
